@@ -1,0 +1,21 @@
+"""The errors that gtpsearch raises on purpose. Their messages are written for the user."""
+
+
+class GtpSearchError(Exception):
+    """Base of every error that a user can fix."""
+
+
+class InputError(GtpSearchError, ValueError):
+    """A path, sentence, option or text file cannot be used."""
+
+
+class ModelError(GtpSearchError):
+    """The backbone or a head cannot be loaded."""
+
+
+class StoreError(GtpSearchError):
+    """The store is missing, empty, busy, damaged, or was made by something else."""
+
+
+class VideoError(GtpSearchError):
+    """One file cannot be read as video."""

@@ -1,0 +1,104 @@
+"""Score a head's thumbnails beside simple ways of choosing clips."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gtpsearch.gtp.examples import Moment, Scene
+from gtpsearch.gtp.metrics import Estimate, bootstrap, moment_f1
+from gtpsearch.gtp.network.head import Head
+from gtpsearch.gtp.selection import MAX_BATCH, excerpt, select
+from gtpsearch.gtp.timeline import MAX_PICKS
+
+HEAD = "head"
+CUES_ONLY = "head, cues only"
+SMOOTHED = "smoothed cosine"
+
+_SCENES_PER_REEL = 8
+_MAX_SCENE_CLIPS = 10
+_MAX_REELS = 200
+
+
+@dataclass(frozen=True)
+class MomentScores:
+    """`head_lead` is the head's F1 less this method's, paired by sentence."""
+
+    f1: Estimate
+    holds_right_clip: Estimate
+    head_lead: Estimate
+    mean_picks: float
+
+
+def evaluate_moments(head: Head, moments: Sequence[Moment]) -> dict[str, MomentScores]:
+    """By method. Intervals come from resampling the moments' sources."""
+    picks = _baseline_picks(moments) | _head_picks(head, moments)
+    f1 = {
+        method: np.array([moment_f1(p, m.right) for p, m in zip(rows, moments, strict=True)])
+        for method, rows in picks.items()
+    }
+    sources = [moment.source for moment in moments]
+    return {
+        method: MomentScores(
+            f1=bootstrap(f1[method], sources),
+            holds_right_clip=bootstrap(f1[method] > 0, sources),
+            head_lead=bootstrap(f1[HEAD] - f1[method], sources),
+            mean_picks=float(np.mean([len(row) for row in rows])),
+        )
+        for method, rows in picks.items()
+    }
+
+
+def plain_reels(scenes: Sequence[Scene]) -> list[Moment]:
+    """Seeded reels of eight random scenes, each at most 20 s, with a sentence for each scene.
+
+    Joining features equals joining the videos with cuts off the clip grid, each scene starting at
+    the phase at which the last ended: a clip is right exactly when its middle frame is the scene's.
+    """
+    random = np.random.default_rng(0)
+    moments = []
+    for _ in range(min(_MAX_REELS, len(scenes))):
+        by_source = {scenes[n].source: scenes[n] for n in random.permutation(len(scenes))[-32:]}
+        chosen = list(by_source.values())[:_SCENES_PER_REEL]
+        features = np.concatenate([scene.features[:_MAX_SCENE_CLIPS] for scene in chosen])
+        pickables = [scene.pickable[:_MAX_SCENE_CLIPS] for scene in chosen]
+        pickable = np.concatenate(pickables)
+        owners = np.repeat(np.arange(len(chosen)), [len(part) for part in pickables])
+        for owner, scene in enumerate(chosen):
+            sentence = scene.sentences[int(random.integers(len(scene.sentences)))]
+            # Scenes recur between reels, so it is they that are resampled, not the reels.
+            moments.append(Moment(sentence, features, owners == owner, pickable, scene.source))
+    return moments
+
+
+def _head_picks(head: Head, moments: Sequence[Moment]) -> dict[str, list[list[int]]]:
+    picks: dict[str, list[list[int]]] = {CUES_ONLY: [], HEAD: []}
+    encodings: dict[int, NDArray[np.float16]] = {}
+    for first in range(0, len(moments), MAX_BATCH):
+        excerpts = []
+        for m in moments[first : first + MAX_BATCH]:
+            if id(m.features) not in encodings:  # The sentences of one video share its array.
+                encodings[id(m.features)] = head.encode_video(m.features)
+            excerpts.append(excerpt(m.sentence, m.features, encodings[id(m.features)], m.pickable))
+        for method, rows in picks.items():
+            thumbnails = select(head, excerpts, cues_only=method == CUES_ONLY)
+            rows += [[pick.clip for pick in thumbnail] for thumbnail in thumbnails]
+    return picks
+
+
+def _baseline_picks(moments: Sequence[Moment]) -> dict[str, list[list[int]]]:
+    random = np.random.default_rng(0)
+    cosines = [moment.features @ moment.sentence.vector.numpy() for moment in moments]
+    return {
+        "random": [_top(random.random(len(row))) for row in cosines],
+        "clips 2 to 6": [list(range(len(row)))[1 : 1 + MAX_PICKS] or [0] for row in cosines],
+        "cosine": [_top(row) for row in cosines],
+        SMOOTHED: [
+            _top(np.convolve(np.pad(row, 1, "edge"), [1, 1, 1], "valid")) for row in cosines
+        ],
+    }
+
+
+def _top(scores: NDArray[np.floating]) -> list[int]:
+    return sorted(np.argsort(-scores, kind="stable")[:MAX_PICKS].tolist())

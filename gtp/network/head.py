@@ -1,0 +1,88 @@
+"""The head: the blocks of the network, joined."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from gtpsearch.gtp.assets import FEATURE_SIZE
+from gtpsearch.gtp.network.batch import Batch, masked_mean
+from gtpsearch.gtp.network.cues import CUE_COUNT, Cues
+from gtpsearch.gtp.network.encoders import BiGRU, Encoder
+from gtpsearch.gtp.network.graph import GraphConvolution, adjacency
+from gtpsearch.gtp.network.interaction import Interaction
+from gtpsearch.gtp.network.lookahead import Lookahead
+from gtpsearch.gtp.network.pointer import Picks, Pointer
+from gtpsearch.gtp.timeline import encoding_windows
+
+_INPUT_DROPOUT = 0.3
+
+
+@dataclass(frozen=True)
+class HeadShape:
+    gru_size: int = 32
+    graph_layers: int = 2
+
+
+@dataclass(frozen=True)
+class HeadOutput:
+    """`relevance` (B, T) is the logit that a clip shows the sentence."""
+
+    picks: Picks
+    relevance: Tensor
+
+
+class Head(nn.Module):
+    def __init__(self, shape: HeadShape) -> None:
+        super().__init__()
+        self.shape = shape
+        size, width = shape.gru_size, 2 * shape.gru_size
+        self.video_encoder = Encoder(FEATURE_SIZE, size, _INPUT_DROPOUT)
+        self.sentence_encoder = Encoder(FEATURE_SIZE, size, _INPUT_DROPOUT)
+        self.cues = Cues(FEATURE_SIZE)
+        self.interaction = Interaction(width, CUE_COUNT)
+        self.convolutions = nn.ModuleList(
+            GraphConvolution(width) for _ in range(shape.graph_layers)
+        )
+        self.readout = BiGRU(width + CUE_COUNT, size)
+        self.relevance = nn.Linear(width + CUE_COUNT, 1)
+        self.lookahead = Lookahead()
+        self.pointer = Pointer(width)
+
+    @property
+    def device(self) -> torch.device:
+        return self.relevance.weight.device
+
+    @torch.no_grad()
+    def encode_video(self, features: NDArray[np.float16]) -> NDArray[np.float16]:
+        """At index time: one video's features (T, 768) to its encodings (T, D)."""
+        parts = []
+        for read, keep in encoding_windows(len(features)):
+            window = torch.tensor(features[None, read], device=self.device).float()
+            mask = window.new_ones(window.shape[:2], dtype=torch.bool)
+            parts.append(self.video_encoder(window, mask)[0, keep])
+        return torch.cat(parts).half().cpu().numpy()
+
+    def forward(
+        self, batch: Batch, encodings: Tensor, *, keep: Tensor | None = None, samples: int = 0
+    ) -> HeadOutput:
+        """At query time. Where `keep` (B) is false, only the cues are read."""
+        mask = batch.clip_mask
+        words = self.sentence_encoder(batch.words, batch.word_mask)
+        if keep is not None:
+            encodings, words = encodings * keep[:, None, None], words * keep[:, None, None]
+        similarity = batch.features @ batch.features.transpose(1, 2)
+        cues = self.cues(batch, similarity)
+        x = self.interaction(encodings, words, batch.word_mask, cues)
+        graph = adjacency(x, mask)
+        for convolution in self.convolutions:
+            x = convolution(x, graph)
+        g = self.readout(torch.cat([x, cues], -1), mask)
+        relevance = self.relevance(torch.cat([g, cues], -1)).squeeze(-1)
+        # The pointer's loss is noisy, and must not bend the relevance that it stands on.
+        lookahead = self.lookahead(relevance.detach(), similarity, batch.pickable)
+        start = masked_mean(words, batch.word_mask)
+        picks = self.pointer(g.detach(), start.detach(), batch.pickable, lookahead, samples)
+        return HeadOutput(picks, relevance)

@@ -1,0 +1,65 @@
+"""Users' text: sentences, and the JSON Lines files that hold them."""
+
+import json
+import unicodedata
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from gtpsearch.gtp.errors import InputError
+
+MAX_SENTENCE_CHARACTERS = 2000
+
+Row = TypeVar("Row")
+
+
+def clean_sentence(text: str) -> str:
+    """The text as the backbone must see it. With capitals, retrieval silently degrades."""
+    if len(text) > MAX_SENTENCE_CHARACTERS:
+        raise InputError(
+            f"The sentence has {len(text)} characters; the limit is {MAX_SENTENCE_CHARACTERS}."
+        )
+    if any(unicodedata.category(character) == "Cs" for character in text):
+        raise InputError("The sentence is not valid UTF-8. Check the terminal's encoding.")
+    cleaned = " ".join(unicodedata.normalize("NFC", text).lower().split())
+    if not cleaned:
+        raise InputError('The sentence is empty. Say what to look for, such as "a dog runs".')
+    return cleaned
+
+
+def read_json_lines(path: Path, parse: Callable[[dict[str, Any]], Row]) -> list[Row]:
+    """Parse each object of a file. An InputError from `parse` gains the line's number."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    rows = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            fields = json.loads(line)
+            if not isinstance(fields, dict):
+                raise InputError("Each line must be one JSON object, such as {...}.")
+            rows.append(parse(fields))
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{path}, line {number}: Not JSON ({error.msg}, column {error.colno}). "
+                "Each line must be one whole JSON object."
+            ) from error
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from error
+    if not rows:
+        raise InputError(f"{path} is empty.")
+    return rows
+
+
+def text_field(fields: dict[str, Any], name: str) -> str:
+    if name not in fields:
+        raise InputError(f'"{name}" is missing; the line has {json.dumps(list(fields))}.')
+    value = fields[name]
+    if not isinstance(value, str) or "\0" in value:
+        raise InputError(f'"{name}" must be text, not {json.dumps(value)[:60]}.')
+    return value

@@ -1,0 +1,42 @@
+"""Clips: clip k is the interval [2k, 2k + 2) of the timeline that a player shows."""
+
+import math
+from collections.abc import Iterator
+
+CLIP_SECONDS = 2
+MAX_PICKS = 5
+WINDOW_CLIPS = 128
+"""The most clips that the head reads at once, in training and in use."""
+
+
+def clip_count(duration_seconds: float) -> int:
+    return math.ceil(duration_seconds / CLIP_SECONDS)
+
+
+def clip_span(clip: int, duration_seconds: float) -> tuple[float, float]:
+    """Start and end in seconds. Only the last clip can be shorter than the others."""
+    start = float(clip * CLIP_SECONDS)
+    return start, min(start + CLIP_SECONDS, duration_seconds)
+
+
+def encoding_windows(clips: int) -> Iterator[tuple[slice, slice]]:
+    """Overlapping windows for the video encoder, none longer than those it was trained on.
+
+    Yields the clips to read, and the part of that window to keep. Each clip is kept once, with
+    context on both sides.
+    """
+    if clips <= WINDOW_CLIPS:
+        yield slice(0, clips), slice(0, clips)
+        return
+    margin = WINDOW_CLIPS // 4
+    stride = WINDOW_CLIPS - 2 * margin
+    for first in range(0, clips, stride):
+        start = max(0, first - margin)
+        read = slice(start, min(clips, first + stride + margin))
+        yield read, slice(first - start, min(clips, first + stride) - start)
+
+
+def around(clip: int, length: int, clips: int) -> slice:
+    """`length` clips centred on `clip`, moved to lie inside a video of `clips` clips."""
+    start = max(0, min(clip - length // 2, clips - length))
+    return slice(start, min(clips, start + length))

@@ -1,0 +1,53 @@
+"""What training minimises."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from gtpsearch.gtp.examples import Moment
+from gtpsearch.gtp.network.batch import Batch, pad
+from gtpsearch.gtp.network.head import Head
+from gtpsearch.gtp.network.lookahead import copy_likeness
+from gtpsearch.gtp.timeline import MAX_PICKS
+
+_TRIES = 16
+_HIT_REWARD = 0.3
+_COPY_COST = 0.02
+_CUES_ONLY_SHARE = 0.3
+
+
+def loss(head: Head, moments: Sequence[Moment]) -> Tensor:
+    """Cross-entropy for each clip's relevance, and equation 9 on the pointer's own tries.
+
+    The paper applies equation 9 to one annotator's picks. An interval has no such picks, and
+    copying arbitrary ones teaches the pointer to bet on a single run. Here each try is weighted
+    by how much better it did than the others, which is the gradient of the expected reward.
+    """
+    batch = Batch.of(
+        [torch.from_numpy(moment.features) for moment in moments],
+        [moment.sentence for moment in moments],
+        [torch.from_numpy(moment.pickable) for moment in moments],
+    )
+    right = pad([torch.from_numpy(moment.right) for moment in moments]).float()
+    encodings = head.video_encoder(batch.features, batch.clip_mask)
+    # Without this, the encoders learn the training videos by heart and crowd out the cues.
+    keep = torch.rand(len(moments)) >= _CUES_ONLY_SHARE
+    output = head(batch, encodings, keep=keep, samples=_TRIES)
+
+    errors = F.binary_cross_entropy_with_logits(output.relevance, right, reduction="none")
+    rewards = reward(output.picks.places, right, batch.features)
+    advantages = rewards - rewards.mean(1, keepdim=True)
+    return errors[batch.clip_mask].mean() + (advantages * output.picks.loss()).mean()
+
+
+def reward(places: Tensor, right: Tensor, features: Tensor) -> Tensor:
+    """For tries (B, S, 5): moment F1, more for holding a right clip, and less for copies."""
+    rows = torch.arange(len(places))[:, None, None]
+    hits = F.pad(right, (0, 1))[rows, places].sum(-1)
+    picks = (places < right.shape[1]).sum(-1)
+    f1 = 2 * hits / (picks + right.sum(1, keepdim=True).clamp(max=MAX_PICKS))
+    picked = F.pad(features, (0, 0, 0, 1))[rows, places]
+    copies = copy_likeness((picked[:, :, 1:] * picked[:, :, :-1]).sum(-1)).sum(-1)
+    return f1 + _HIT_REWARD * (hits > 0) - _COPY_COST * copies
