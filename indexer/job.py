@@ -1,0 +1,87 @@
+"""The messages between `index` and its Ray jobs. One job computes one video."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from gtpsearch.gtp.assets import BackboneFiles
+
+
+@dataclass(frozen=True)
+class Setup:
+    backbone: BackboneFiles
+    head: Path
+    device: str
+
+
+@dataclass(frozen=True)
+class Job:
+    """Results stream to files in `folder`, so that no process holds a whole video's worth."""
+
+    video_id: str
+    source: Path
+    folder: Path
+
+    @property
+    def proxy(self) -> Path:
+        return self.folder / "proxy.mp4"
+
+    @property
+    def features(self) -> Path:
+        return self.folder / "features"
+
+    @property
+    def encodings(self) -> Path:
+        return self.folder / "encodings"
+
+    @property
+    def contrasts(self) -> Path:
+        return self.folder / "contrasts"
+
+
+@dataclass(frozen=True)
+class Advanced:
+    job: Job
+    share: float
+
+
+@dataclass(frozen=True)
+class Failed:
+    job: Job
+    reason: str
+
+
+@dataclass(frozen=True)
+class Computed:
+    job: Job
+    clip_count: int
+    duration_seconds: float
+    width: int
+    height: int
+    damaged: bool
+
+    def clip_rows(self) -> Iterator[dict[str, object]]:
+        feature_bytes = self.job.features.stat().st_size // self.clip_count
+        encoding_bytes = self.job.encodings.stat().st_size // self.clip_count
+        with (
+            self.job.features.open("rb") as features,
+            self.job.encodings.open("rb") as encodings,
+            self.job.contrasts.open() as contrasts,
+        ):
+            for clip, contrast in enumerate(contrasts):
+                yield {
+                    "clip": clip,
+                    "contrast": float(contrast),
+                    "feature": features.read(feature_bytes),
+                    "encoding": encodings.read(encoding_bytes),
+                }
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """A fault that is not one file's, and would fail every other job too."""
+
+    reason: str
+
+
+Event = Advanced | Failed | Computed

@@ -1,0 +1,1 @@
+"""Alembic's scripts. Revision N brings a store to format version N."""

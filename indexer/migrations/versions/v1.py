@@ -1,0 +1,44 @@
+"""Format version 1."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "1"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "settings",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("value", sa.String, nullable=False),
+    )
+    op.create_table(
+        "videos",
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("id", sa.String, nullable=False, unique=True),
+        sa.Column("duration_seconds", sa.Double, nullable=False),
+        sa.Column("width", sa.Integer, nullable=False),
+        sa.Column("height", sa.Integer, nullable=False),
+        sa.Column("head", sa.String, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "files",
+        sa.Column("path", sa.LargeBinary, primary_key=True),
+        sa.Column("video", sa.Integer, _video_key(), nullable=False, index=True),
+        sa.Column("size_bytes", sa.BigInteger, nullable=False),
+        sa.Column("modified_ns", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "clips",
+        sa.Column("video", sa.Integer, _video_key(), primary_key=True),
+        sa.Column("clip", sa.Integer, primary_key=True),
+        sa.Column("contrast", sa.Double, nullable=False),
+        sa.Column("encoding", sa.LargeBinary, nullable=False),
+        sa.Column("feature", sa.LargeBinary, nullable=False),
+    )
+
+
+def _video_key() -> sa.ForeignKey:
+    return sa.ForeignKey("videos.number", ondelete="CASCADE")

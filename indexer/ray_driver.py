@@ -1,0 +1,130 @@
+"""The program that starts Ray and runs jobs on it. `ray_pool` runs it behind the guard.
+
+It reads pickles from standard input (a Setup, then Jobs) and writes events to standard output.
+When its input closes, which happens however the parent ends, it takes Ray down with it.
+"""
+
+import contextlib
+import os
+import pickle
+import queue
+import shutil
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import psutil
+
+from gtpsearch.indexer.job import Event, Failed, Job, Setup, Stopped
+from gtpsearch.indexer.ray_guard import require_guard
+from gtpsearch.indexer.ray_pool import usable_cores
+
+_MAX_ACTORS = 4
+# Ray would reserve 30% of the memory. Only a few batches of pictures are ever in flight.
+_OBJECT_STORE_BYTES = 256 * 2**20
+
+
+def main(home: Path) -> None:
+    require_guard()
+    # Ray's processes inherit the standard streams, and must not get our two pipes.
+    requests, events = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    lock = threading.Lock()
+
+    def send(event: Event | Stopped) -> None:
+        with lock, contextlib.suppress(OSError):
+            pickle.dump(event, events)
+            events.flush()
+
+    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, inbox, home)).start()
+    try:
+        run = _start_ray(inbox.get(), home)
+    except Exception as error:  # noqa: BLE001 (the parent reports it)
+        send(Stopped(f"Ray did not start: {error}"))
+        return
+    while True:
+        threading.Thread(target=_relay, args=(run, inbox.get(), send), daemon=True).start()
+
+
+def _start_ray(setup: Setup, home: Path) -> Callable[[Job], Iterator[Event]]:
+    import ray
+
+    from gtpsearch.indexer.ray_tasks import ModelActor, video_task
+
+    cores = usable_cores()
+    on_cpu = setup.device == "cpu"
+    os.environ["RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO"] = "0"  # Leave GPUs visible to the actor.
+    ray.init(
+        address="local",
+        num_cpus=cores,
+        num_gpus=0,
+        resources={"TPU": 0},  # Ray asks a metadata address about any TPU that it finds.
+        include_dashboard=False,
+        object_store_memory=_OBJECT_STORE_BYTES,
+        log_to_driver=False,
+        _temp_dir=str(home),
+    )
+    count = min(cores, _MAX_ACTORS) if on_cpu else 1
+    actor: Any = ray.remote(num_cpus=0)(ModelActor)
+    actors = [actor.remote(setup, cores // count) for _ in range(count)]
+    task: Any = ray.remote(num_cpus=0, max_retries=0)(video_task)
+
+    def run(job: Job) -> Iterator[Event]:
+        try:
+            for event in task.remote(job, actors):
+                yield ray.get(event)
+        except ray.exceptions.WorkerCrashedError:
+            yield Failed(job, "the decoder crashed")
+        except ray.exceptions.RayTaskError as error:
+            if isinstance(error.cause, OSError | ray.exceptions.RayError):
+                raise error.cause from None
+            yield Failed(job, f"cannot be decoded ({error.cause})")
+
+    return run
+
+
+def _relay(
+    run: Callable[[Job], Iterator[Event]], job: Job, send: Callable[[Event | Stopped], None]
+) -> None:
+    try:
+        for event in run(job):
+            send(event)
+    except Exception as error:  # noqa: BLE001 (the parent reports it)
+        traceback.print_exc()
+        send(Stopped(str(error).strip().rpartition("\n")[2]))
+
+
+def _listen(requests: BinaryIO, inbox: "queue.SimpleQueue[Any]", home: Path) -> None:
+    try:
+        while True:
+            inbox.put(pickle.load(requests))
+    finally:
+        _kill_descendants()
+        shutil.rmtree(home, ignore_errors=True)
+        os._exit(0)
+
+
+def _kill_descendants() -> None:
+    """Quicker and surer than ray.shutdown(), and it works while Ray is still starting.
+
+    All are suspended first, so that none starts a child that the listing has missed.
+    """
+    found: set[psutil.Process] = set()
+    while new := set(psutil.Process().children(recursive=True)) - found:
+        found |= new
+        for process in new:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.suspend()
+    for process in found:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    psutil.wait_procs(found, timeout=3)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

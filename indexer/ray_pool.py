@@ -1,0 +1,79 @@
+"""Run jobs on a local Ray that lives in a child process.
+
+The guard needs its own environment from before Ray is imported, and a host program's environment
+and its own Ray must stay as they are. Hence the child.
+"""
+
+import contextlib
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Self
+
+from gtpsearch.gtp.errors import GtpSearchError
+from gtpsearch.indexer.job import Event, Job, Setup, Stopped
+from gtpsearch.indexer.ray_guard import guarded_environment
+
+_MAX_JOBS = 8
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def jobs_in_flight() -> int:
+    return min(usable_cores() + 1, _MAX_JOBS)
+
+
+class RayPool:
+    def __init__(self, setup: Setup) -> None:
+        # Ray puts sockets here, and their paths may have about 100 bytes. TMPDIR is often longer.
+        self._home = Path(
+            tempfile.mkdtemp(prefix="gtp", dir="/tmp" if os.name == "posix" else None)
+        )
+        self._log = self._home / "driver.log"
+        with self._log.open("wb") as log:
+            self._driver = subprocess.Popen(
+                [sys.executable, "-m", "gtpsearch.indexer.ray_driver", str(self._home)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                cwd=self._home,
+                env=guarded_environment(self._home),
+                start_new_session=True,  # Ctrl-C comes to us alone, and we end the rest in order.
+            )
+        assert self._driver.stdin is not None
+        assert self._driver.stdout is not None
+        self._requests, self._events = self._driver.stdin, self._driver.stdout
+        self.submit(setup)
+
+    def submit(self, request: Job | Setup) -> None:
+        with contextlib.suppress(BrokenPipeError):  # next_event says why.
+            pickle.dump(request, self._requests)
+            self._requests.flush()
+
+    def next_event(self) -> Event:
+        try:
+            event: Event | Stopped = pickle.load(self._events)
+        except EOFError:
+            last_line = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
+            event = Stopped(f"Ray ended unexpectedly. {last_line}")
+        if isinstance(event, Stopped):
+            raise GtpSearchError(
+                f"Indexing stopped: {event.reason}\nFinished videos are kept for the next run."
+            )
+        return event
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with contextlib.suppress(BrokenPipeError):
+            self._requests.close()
+        self._events.close()
+        self._driver.wait()
+        shutil.rmtree(self._home, ignore_errors=True)

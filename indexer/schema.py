@@ -1,0 +1,59 @@
+"""The store's tables. Any change here needs a migration and a new FORMAT_VERSION."""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+)
+
+FORMAT_VERSION = 1
+"""Also the name of the newest Alembic revision."""
+
+metadata = MetaData()
+
+settings = Table(
+    "settings",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("value", String, nullable=False),
+)
+
+# One row for each distinct content. Vector indexes refer to `number`, so it is never reused.
+videos = Table(
+    "videos",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", String, nullable=False, unique=True),
+    Column("duration_seconds", Double, nullable=False),
+    Column("width", Integer, nullable=False),
+    Column("height", Integer, nullable=False),
+    Column("head", String, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# Paths are bytes, because a file's name need not be valid in any encoding.
+files = Table(
+    "files",
+    metadata,
+    Column("path", LargeBinary, primary_key=True),
+    Column("video", ForeignKey("videos.number", ondelete="CASCADE"), nullable=False, index=True),
+    Column("size_bytes", BigInteger, nullable=False),
+    Column("modified_ns", BigInteger, nullable=False),
+)
+
+# Features and encodings are little-endian float16.
+clips = Table(
+    "clips",
+    metadata,
+    Column("video", ForeignKey("videos.number", ondelete="CASCADE"), primary_key=True),
+    Column("clip", Integer, primary_key=True),
+    Column("contrast", Double, nullable=False),
+    Column("encoding", LargeBinary, nullable=False),
+    Column("feature", LargeBinary, nullable=False),
+)

@@ -1,0 +1,222 @@
+"""Open a store and read from it. The store is the only truth; `writer` changes it."""
+
+import os
+import uuid
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import platformdirs
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from gtpsearch.gtp.assets import BACKBONE, SHIPPED_HEAD
+from gtpsearch.gtp.errors import InputError, StoreError
+from gtpsearch.gtp.files import fingerprint
+from gtpsearch.gtp.timeline import clip_count
+from gtpsearch.indexer import database
+from gtpsearch.indexer.scan import SourceFile, absolute
+from gtpsearch.indexer.schema import FORMAT_VERSION, clips, files, settings, videos
+
+HALF = np.dtype("<f2")
+SHIPPED = "shipped"
+"""In place of a head's file: the head that comes with the package."""
+
+StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Video:
+    """`id` is the fingerprint of the content, and `head` that of the head that encoded it."""
+
+    number: int
+    id: str
+    duration_seconds: float
+    width: int
+    height: int
+    head: str
+
+    @property
+    def clip_count(self) -> int:
+        return clip_count(self.duration_seconds)
+
+
+@dataclass(frozen=True)
+class StoredClips:
+    """`head` made these `encodings`."""
+
+    head: str
+    features: NDArray[np.float16]
+    encodings: NDArray[np.float16]
+    contrasts: NDArray[np.float32]
+
+
+def store_folder(folder: StrPath | None) -> Path:
+    return absolute(
+        folder or os.environ.get("GTPSEARCH_STORE") or platformdirs.user_data_path("gtpsearch")
+    )
+
+
+def head_file(head: StrPath) -> Path:
+    return SHIPPED_HEAD if head == SHIPPED else absolute(head)
+
+
+class Store:
+    def __init__(self, folder: StrPath | None, *, create: bool = False) -> None:
+        self.folder = store_folder(folder)
+        if not create and not (self.folder / database.DATABASE_NAME).is_file():
+            raise self.empty_error()
+        self.engine = database.connect(self.folder)
+        try:
+            self._prepare(create)
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self, create: bool) -> None:
+        version = database.format_version(self.engine)
+        if version > FORMAT_VERSION:
+            raise StoreError(
+                f"The store at {self.folder} has format version {version}, and this gtpsearch "
+                f"reads up to {FORMAT_VERSION}. Upgrade gtpsearch."
+            )
+        if version == 0 and not create:
+            raise self.empty_error()
+        if version < FORMAT_VERSION:
+            database.allow_readers_while_writing(self.engine)
+            with self.engine.begin() as connection:
+                database.upgrade(connection)
+                if version == 0:
+                    first = {"id": uuid.uuid4().hex, "backbone": BACKBONE, "head": SHIPPED}
+                    connection.execute(settings.insert().values(list(first.items())))
+        if (backbone := self.setting("backbone")) != BACKBONE:
+            raise StoreError(
+                f"The store at {self.folder} was made with the backbone {backbone}, not "
+                f"{BACKBONE}. Index into a new folder with --store."
+            )
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def empty_error(self) -> StoreError:
+        return StoreError(
+            f"No videos are indexed in {self.folder}. Run `gtpsearch index FOLDER` first, or name "
+            "another store with --store."
+        )
+
+    def is_empty(self) -> bool:
+        with self.engine.connect() as connection:
+            return connection.scalar(sa.select(files.c.video).limit(1)) is None
+
+    def setting(self, name: str) -> str:
+        with self.engine.connect() as connection:
+            rows = connection.execute(sa.select(settings.c.value).where(settings.c.name == name))
+            return str(rows.scalar_one())
+
+    def head_path(self, head: StrPath | None = None) -> Path:
+        """The file of `head`, which by default is the store's own."""
+        if head is not None:
+            return head_file(head)
+        own = self.setting("head")
+        return SHIPPED_HEAD if own == SHIPPED else self.kept_head_path(own)
+
+    def kept_head_path(self, head_id: str) -> Path:
+        return self.folder / "heads" / f"{head_id}.safetensors"
+
+    def proxy_path(self, video_id: str) -> Path:
+        return self.folder / "proxies" / video_id[:2] / f"{video_id}.mp4"
+
+    def videos(self, numbers: Sequence[int] | None = None) -> dict[int, Video]:
+        """By number. A video that no file holds any more is on its way out, and is left out."""
+        query = sa.select(videos).where(sa.exists().where(files.c.video == videos.c.number))
+        if numbers is not None:
+            query = query.where(videos.c.number.in_(numbers))
+        with self.engine.connect() as connection:
+            return {row.number: Video(*row) for row in connection.execute(query)}
+
+    def video_with_id(self, video_id: str) -> Video | None:
+        return self._one_video(sa.select(videos).where(videos.c.id == video_id))
+
+    def video_at(self, path: Path) -> Video | None:
+        query = sa.select(videos).join(files).where(files.c.path == os.fsencode(path))
+        return self._one_video(query)
+
+    def find_video(self, path: StrPath) -> Video:
+        """The video indexed at `path`, or else one with the same content."""
+        path = absolute(path)
+        video = self.video_at(path)
+        if video is None and not path.is_file():
+            raise InputError(f"{path} is not in the store, and is not a file.")
+        video = video or self.video_with_id(fingerprint(path))
+        if video is None:
+            raise InputError(f"{path} is not in the store. Add it with `gtpsearch index`.")
+        return video
+
+    def _one_video(self, query: sa.Executable) -> Video | None:
+        with self.engine.connect() as connection:
+            row = connection.execute(query).first()
+        return None if row is None else Video(*row)
+
+    def source_files(self) -> set[SourceFile]:
+        query = sa.select(files.c.path, files.c.size_bytes, files.c.modified_ns)
+        with self.engine.connect() as connection:
+            return {
+                SourceFile(Path(os.fsdecode(path)), size, modified)
+                for path, size, modified in connection.execute(query)
+            }
+
+    def path_of(self, video: Video) -> Path | None:
+        """Of the files that hold this video, the first that still exists."""
+        query = sa.select(files.c.path).where(files.c.video == video.number).order_by(files.c.path)
+        with self.engine.connect() as connection:
+            paths = [os.fsdecode(path) for path in connection.scalars(query)]
+        paths = paths if len(paths) == 1 else [*filter(os.path.exists, paths), *paths]
+        return Path(paths[0]) if paths else None
+
+    def features(self, parts: Iterable[tuple[Video, slice]]) -> list[NDArray[np.float16]]:
+        """The features (T, 768) of a run of clips of each video, all read at one instant."""
+        query = (
+            sa.select(clips.c.feature)
+            .where(clips.c.video == sa.bindparam("video"))
+            .where(clips.c.clip >= sa.bindparam("start"), clips.c.clip < sa.bindparam("stop"))
+            .order_by(clips.c.clip)
+        )
+        with self.engine.connect() as connection:
+            return [
+                _matrix(
+                    connection.scalars(
+                        query, {"video": video.number, "start": part.start, "stop": part.stop}
+                    ).all()
+                )
+                for video, part in parts
+            ]
+
+    def clips(self, video: Video) -> StoredClips:
+        query = (
+            sa.select(clips.c.feature, clips.c.encoding, clips.c.contrast)
+            .where(clips.c.video == video.number)
+            .order_by(clips.c.clip)
+        )
+        with self.engine.connect() as connection:
+            head = connection.scalar(sa.select(videos.c.head).where(videos.c.id == video.id))
+            rows = connection.execute(query).all()
+        return StoredClips(
+            str(head),
+            _matrix([row.feature for row in rows]),
+            _matrix([row.encoding for row in rows]),
+            np.array([row.contrast for row in rows], np.float32),
+        )
+
+
+def _matrix(rows: Sequence[bytes]) -> NDArray[np.float16]:
+    if not rows:
+        raise StoreError("A video was removed from the store while it was being read. Try again.")
+    return np.frombuffer(bytearray().join(rows), HALF).reshape(len(rows), -1)
