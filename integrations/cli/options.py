@@ -1,0 +1,32 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+StoreOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--store",
+        metavar="DIR",
+        help="The store. Default: GTPSEARCH_STORE, then your data folder.",
+    ),
+]
+LabelsArgument = Annotated[
+    list[Path],
+    typer.Argument(metavar="LABELS...", help="JSON Lines files of labels, or folders of them."),
+]
+LabelsStoreOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--store",
+        metavar="DIR",
+        help="Where the labelled videos are indexed. Default: a store in the cache, so that they "
+        "stay out of your searches.",
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+CaptionsOption = Annotated[
+    int, typer.Option("--captions", min=1, metavar="N", help="Captions to use for each video.")
+]

@@ -1,0 +1,43 @@
+"""What `query` was asked. All of it is checked before a model loads or a result is printed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.text import clean_sentence, read_json_lines, text_field
+from gtpsearch.indexer.store import Store
+
+
+@dataclass(frozen=True)
+class Request:
+    text: str
+    video: Path | None
+
+
+def read_requests(
+    text: str | None, batch: Path | None, video: Path | None, store_folder: Path | None
+) -> list[Request]:
+    """In a batch, a line's video is relative to the file, and `video` is for lines without."""
+    if (text is None) == (batch is None):
+        raise InputError(
+            'Give either a sentence, as in `gtpsearch query "a dog"`, or --batch FILE.'
+        )
+    if text is not None:
+        clean_sentence(text)
+    with Store(store_folder) as store:
+        if video is not None:
+            store.find_video(video)
+        if batch is None:
+            return [Request(text or "", video)]
+
+        def parse(fields: dict[str, Any]) -> Request:
+            query = text_field(fields, "query")
+            clean_sentence(query)
+            if fields.get("video") in (None, ""):
+                return Request(query, video)
+            path = batch.parent / Path(text_field(fields, "video")).expanduser()
+            store.find_video(path)
+            return Request(query, path)
+
+        return read_json_lines(batch, parse)

@@ -1,0 +1,36 @@
+"""`gtpsearch status`."""
+
+from dataclasses import asdict
+
+from rich import filesize
+
+from gtpsearch.integrations.cli.options import JsonOption, StoreOption
+from gtpsearch.integrations.cli.terminal import show_json, show_table, tell
+from gtpsearch.integrations.display import clock, counted
+
+
+def command(store: StoreOption = None, as_json: JsonOption = False) -> None:
+    """Show what the store holds."""
+    from gtpsearch.indexer.status import status
+    from gtpsearch.indexer.store import Store
+
+    with Store(store) as opened:
+        found = status(opened)
+    if as_json:
+        show_json(asdict(found))
+        return
+    rows = {
+        "Store": found.store,
+        "Videos": f"{found.videos:,} in {counted(found.files, 'file')}",
+        "Footage": f"{clock(found.duration)} in {counted(found.clips, 'clip')}",
+        "Size": filesize.decimal(found.size_bytes),
+        "Backbone": found.backbone,
+        "Head": found.head,
+        "Format version": found.format_version,
+    }
+    show_table(["", ""], rows.items())
+    if found.videos_to_reencode:
+        tell(
+            f"Another head encoded {counted(found.videos_to_reencode, 'video')}. Queries are "
+            "right but slower until the next `gtpsearch index`."
+        )

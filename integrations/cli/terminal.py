@@ -1,0 +1,80 @@
+"""Results go to standard output; progress and warnings go to standard error."""
+
+import json
+import logging
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from rich import progress
+from rich.console import Console
+from rich.table import Column, Table
+
+from gtpsearch.integrations.display import printable
+
+_SECONDS_BETWEEN_LOG_LINES = 30
+
+# No markup or emoji codes: file names and sentences are text.
+_stdout = Console(markup=False, emoji=False, highlight=False)
+_stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def tell(message: str) -> None:
+    _stderr.print("\n".join(map(printable, message.split("\n"))), soft_wrap=True)
+
+
+def show(line: str) -> None:
+    _stdout.print(printable(line), soft_wrap=True)
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value, default=os.fspath), flush=True)
+
+
+def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    columns = [Column(header, overflow="fold") for header in headers]
+    table = Table(*columns, box=None, pad_edge=False, show_header=any(c.header for c in columns))
+    for row in rows:
+        table.add_row(*map(printable, row))
+    if not _stdout.is_terminal:
+        _stdout.width = 10_000  # A pipe gets each row on one line.
+    _stdout.print(table)
+
+
+class NoticeHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(printable(record.getMessage()))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float, int], None]]:
+    """Yields `update(stage, done, total)`. A log file gets a line now and then instead."""
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        console=_stderr,
+        speed_estimate_period=300,
+        redirect_stdout=False,
+    )
+    tasks: dict[str, progress.TaskID] = {}
+    logged = time.monotonic()
+
+    def update(stage: str, done: float, total: int) -> None:
+        nonlocal logged
+        if stage not in tasks:
+            bar.start()  # Only now, so that it does not fight with a download's bar.
+            tasks[stage] = bar.add_task(stage)
+        bar.update(tasks[stage], completed=done, total=total)
+        if not _stderr.is_terminal and time.monotonic() - logged > _SECONDS_BETWEEN_LOG_LINES:
+            logged = time.monotonic()
+            tell(f"{stage}: {int(done)}/{total} ({done / total:.0%})")
+
+    try:
+        yield update
+    finally:
+        if tasks:
+            bar.stop()

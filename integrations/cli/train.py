@@ -1,0 +1,71 @@
+"""`gtpsearch train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gtpsearch.gtp.errors import InputError
+from gtpsearch.integrations.cli.options import CaptionsOption, LabelsArgument, LabelsStoreOption
+from gtpsearch.integrations.cli.terminal import progress_bar, show, tell
+from gtpsearch.integrations.display import counted
+
+
+def command(
+    labels: LabelsArgument,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The head to write.")] = Path(
+        "head.safetensors"
+    ),
+    start: Annotated[
+        str,
+        typer.Option("--from", metavar="FILE", help='The head to start from, or "scratch".'),
+    ] = "shipped",
+    steps: Annotated[int, typer.Option(min=1, metavar="N", help="Batches to train on.")] = 500,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The seed.")] = 0,
+    store: LabelsStoreOption = None,
+    captions: CaptionsOption = 4,
+) -> None:
+    """Train a head on timed sentences or captioned videos.
+
+    Lines whose split is "val" or "test" are left out. Repeat an interrupted command to resume it.
+    """
+    from gtpsearch.gtp.labels import read_labels
+
+    rows = [
+        label
+        for file in read_labels(labels, captions).values()
+        for label in file
+        if label.split in (None, "train") and (label.captions or label.interval)
+    ]
+    if not rows:
+        raise InputError(
+            'There is nothing to train on. Lines need "captions", or a "query" with "start" and '
+            '"end", and no split other than "train".'
+        )
+
+    from gtpsearch.gtp.head_file import load_head
+    from gtpsearch.gtp.training.trainer import train
+    from gtpsearch.indexer.store import head_file
+    from gtpsearch.query.labelled import load_labelled
+
+    first = None if start == "scratch" else load_head(head_file(start))
+    if out.exists():
+        load_head(out)  # Only another head is ever replaced.
+    with progress_bar() as update:
+        labelled = load_labelled(rows, store, update)
+        tell(
+            f"Training on {counted(len(labelled.moments), 'timed sentence')} and "
+            f"{counted(len(labelled.scenes), 'captioned video')}."
+        )
+        train(
+            labelled.scenes,
+            labelled.moments,
+            out,
+            start=first,
+            steps=steps,
+            seed=seed,
+            on_step=lambda done: update("Training", done, steps),
+        )
+    show(
+        f"Wrote {out.absolute()}. Score it with `gtpsearch eval --head`, and use it with `--head`."
+    )
