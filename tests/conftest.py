@@ -1,0 +1,53 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from gtpsearch.indexer import index
+from gtpsearch.indexer.intake import Intake
+from scripts.samples import write_samples
+from tests.helpers import InlinePool
+
+settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def private_folders(tmp_path, monkeypatch):
+    monkeypatch.setenv("GTPSEARCH_STORE", str(tmp_path / "default-store"))
+    monkeypatch.setenv("GTPSEARCH_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    write_samples(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sample_store(corpus, tmp_path_factory):
+    """The sample footage, indexed with the real backbone on Ray. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("sample") / "store"
+    assert index(corpus, store=folder).indexed == 4
+    return folder
+
+
+@pytest.fixture
+def program():
+    def find(name):
+        if path := shutil.which(name):
+            return path
+        give_up = pytest.fail if os.environ.get("GTPSEARCH_TEST_REQUIRE_PROGRAMS") else pytest.skip
+        return give_up(f"{name} is not installed")
+
+    return find
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """Indexes without Ray or the backbone, and lists the names of the files that were decoded."""
+    names = []
+    monkeypatch.setattr(Intake, "_start_pool", lambda self: InlinePool(self._head, names))
+    return names

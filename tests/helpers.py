@@ -1,0 +1,130 @@
+"""Generated footage, made-up features, and ways to run the product."""
+
+import json
+import subprocess
+import sys
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+import torch
+
+from gtpsearch.gtp.backbone import Sentence
+from gtpsearch.gtp.errors import VideoError
+from gtpsearch.gtp.head_file import load_head
+from gtpsearch.gtp.network.head import Head, HeadShape
+from gtpsearch.indexer.compute import compute
+from gtpsearch.indexer.job import Failed
+
+ROOT = Path(__file__).parent.parent
+GTPSEARCH = Path(sys.executable).with_name("gtpsearch")
+
+
+def run(*arguments, program=GTPSEARCH, status=0, **options):
+    done = subprocess.run(
+        [program, *map(str, arguments)], capture_output=True, text=True, **options
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def write_json_lines(path, rows):
+    path.write_text("".join(json.dumps(row, default=str) + "\n" for row in rows))
+    return path
+
+
+def clock_video(path, times, *, size=(64, 48), rate=10, shade=0, codec="libx264", prepare=None):
+    """A frame at each time. Its left half tells that time, and its right half is `shade`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(f"file:{path}", "w") as container:
+        stream = container.add_stream(codec, rate, options={"qp": "1"})
+        stream.width, stream.height = size
+        stream.pix_fmt = "yuv444p" if size[0] % 2 else "yuv420p"
+        stream.codec_context.time_base = Fraction(1, 30000)
+        if prepare:
+            prepare(stream)
+        for time in times:
+            pixels = np.full((size[1], size[0], 3), shade, np.uint8)
+            pixels[:, : size[0] // 2] = round(10 * (time - times[0])) % 250
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            frame.pts, frame.time_base = round(time * 30000), Fraction(1, 30000)
+            for packet in stream.encode(frame):
+                packet.duration = round(30000 / rate)
+                container.mux(packet)
+        for packet in stream.encode(None):
+            packet.duration = round(30000 / rate)
+            container.mux(packet)
+    return path
+
+
+def ticks(seconds, rate=10):
+    return [float(frame / rate) for frame in range(round(seconds * rate))]
+
+
+def time_shown(pixels):
+    return float(np.asarray(pixels)[:, : np.shape(pixels)[1] // 4].mean() / 10)
+
+
+def frames_of(path):
+    with av.open(f"file:{path}") as container:
+        return [(f.time, f.to_ndarray(format="rgb24")) for f in container.decode(video=0)]
+
+
+def unit_rows(count, seed=0):
+    rows = np.random.default_rng(seed).normal(size=(count, 768))
+    return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float16)
+
+
+def made_up_sentence(words=5, seed=0, vector=None):
+    vector = unit_rows(1, seed + 1000)[0] if vector is None else vector
+    states = np.random.default_rng(seed).normal(size=(words, 768))
+    return Sentence(torch.tensor(vector).float(), torch.tensor(states).float())
+
+
+def random_head(seed=0):
+    torch.manual_seed(seed)
+    head = Head(HeadShape()).eval()
+    torch.nn.init.normal_(head.pointer.energy.weight)
+    return head
+
+
+class ProjectionModels:
+    """In place of the backbone, for tests of what surrounds it: a fixed random projection."""
+
+    batches_in_flight = 2
+
+    def __init__(self, head):
+        self.encode = load_head(head).encode_video
+
+    def embed(self, pictures):
+        rows = (pictures[:, ::56, ::56].reshape(len(pictures), -1) - 99.5) @ unit_rows(48)
+        return lambda: (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float16)
+
+
+class InlinePool:
+    """In place of Ray, for the quick tier: runs each job in this process."""
+
+    def __init__(self, head, computed):
+        self._models, self._computed, self._events = ProjectionModels(head), computed, []
+
+    def submit(self, job):
+        self._computed.append(job.source.name)
+        try:
+            self._events += compute(job, self._models)
+        except VideoError as error:
+            self._events.append(Failed(job, str(error)))
+
+    def next_event(self):
+        return self._events.pop(0)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        pass

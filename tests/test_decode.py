@@ -1,0 +1,101 @@
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from gtpsearch.gtp.errors import VideoError
+from gtpsearch.indexer.decode import open_video
+from tests.helpers import clock_video, ticks, time_shown
+
+
+def read(path):
+    with open_video(path) as reader:
+        return reader, list(reader.clips())
+
+
+def assert_timeline(clips, pictures, ends):
+    assert [time_shown(clip.picture) for clip in clips] == pytest.approx(pictures, abs=0.25)
+    assert [clip.end_seconds for clip in clips] == pytest.approx(ends, abs=0.04)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts"])
+@pytest.mark.parametrize("rate", [3, 25, Fraction(30000, 1001), 60])
+def test_each_clip_is_pictured_by_its_middle_frame(tmp_path, rate, suffix):
+    reader, clips = read(clock_video(tmp_path / f"a{suffix}", ticks(7.67, rate), rate=rate))
+    assert_timeline(clips, [1, 3, 5, 7], [2, 4, 6, 7.67])
+    assert [len(clip.previews) for clip in clips[:-1]] == [reader.previews_per_clip] * 3
+    assert reader.previews_per_clip <= 30
+
+
+@pytest.mark.parametrize(
+    ("seconds", "pictures", "ends"), [(0.1, [0], [0.1]), (2, [1], [2]), (2.5, [1, 2], [2, 2.5])]
+)
+def test_short_video(tmp_path, seconds, pictures, ends):
+    assert_timeline(read(clock_video(tmp_path / "a.mp4", ticks(seconds)))[1], pictures, ends)
+
+
+def test_non_zero_start(tmp_path):
+    path = clock_video(tmp_path / "a.ts", [100 + time for time in ticks(4)])
+    assert_timeline(read(path)[1], [1, 3], [2, 4])
+
+
+def test_the_last_frame_holds_over_a_gap(tmp_path):
+    path = clock_video(tmp_path / "a.mkv", ticks(1.6) + [6 + time for time in ticks(2)])
+    assert_timeline(read(path)[1], [1, 1.5, 1.5, 7], [2, 4, 6, 8])
+
+
+def test_joined_recordings_whose_clock_restarts(tmp_path):
+    part = clock_video(tmp_path / "part.ts", ticks(4)).read_bytes()
+    (tmp_path / "a.ts").write_bytes(part + part)
+    assert_timeline(read(tmp_path / "a.ts")[1], [1, 3, 1, 3], [2, 4, 6, 8])
+
+
+@pytest.mark.parametrize(
+    ("size", "pixel_shape", "expected"),
+    [((1280, 720), 1, (426, 240)), ((65, 49), 1, (64, 48)), ((64, 48), 2, (128, 48))],
+)
+def test_previews_are_small_even_and_of_the_displayed_shape(tmp_path, size, pixel_shape, expected):
+    def stretch(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(pixel_shape)
+
+    _, clips = read(clock_video(tmp_path / "a.mp4", ticks(0.3), size=size, prepare=stretch))
+    assert clips[0].previews[0].shape[1::-1] == expected
+
+
+def test_rotation_tag(tmp_path):
+    def turn(stream):
+        stream.set_display_rotation(90)  # Anticlockwise: the white right half goes to the top.
+
+    reader, (clip,) = read(clock_video(tmp_path / "a.mp4", ticks(0.2), shade=255, prepare=turn))
+    assert reader.size == (48, 64)
+    for pixels in (clip.picture, clip.previews[0]):
+        assert pixels[:10].mean() > 240
+        assert pixels[-10:].mean() < 15
+
+
+def test_truncated_file_is_read_as_far_as_it_plays(tmp_path):
+    path = clock_video(tmp_path / "a.mkv", ticks(20))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    assert 4 < read(path)[1][-1].end_seconds < 16
+
+
+def test_audio_alone_is_refused(tmp_path):
+    with av.open(tmp_path / "a.mp4", "w") as container:
+        stream = container.add_stream("aac", 8000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
+        frame.sample_rate = 8000
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    with pytest.raises(VideoError, match="has no video stream"):
+        read(tmp_path / "a.mp4")
+
+
+def test_text_photos_and_playlists_are_not_video(tmp_path):
+    clock_video(tmp_path / "real.mp4", ticks(1))
+    (tmp_path / "notes.txt").write_text("FFmpeg plays long text files as ANSI art.\n" * 200)
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
+    Image.new("RGB", (64, 48)).save(tmp_path / "photo.jpg")
+    for name in ("notes.txt", "list.mp4", "photo.jpg"):
+        with pytest.raises(VideoError, match="not a video file"):
+            read(tmp_path / name)

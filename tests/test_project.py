@@ -1,0 +1,42 @@
+"""The checks on the project itself."""
+
+import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+
+from gtpsearch.gtp.assets import SHIPPED_HEAD
+from scripts.check_imports import LAYERS, imports, violations
+from tests.helpers import ROOT
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+SOURCES = [file for layer in LAYERS for file in (ROOT / layer).rglob("*.py")]
+
+
+def test_the_import_check_catches_what_it_should(tmp_path):
+    (tmp_path / "gtp").mkdir()
+    (tmp_path / "query").mkdir()
+    (tmp_path / "gtp/a.py").write_text("import torch\ndef f():\n  import av\nfrom .. import query")
+    (tmp_path / "query/b.py").write_text("from gtpsearch import indexer, integrations")
+    assert sorted(found.split(": ")[0] for found in violations(tmp_path)) == [
+        "gtp/a.py:3",
+        "gtp/a.py:4",
+        "query/b.py:1",
+    ]
+
+
+def test_every_imported_package_is_declared():
+    declared = {re.split("[<>=]", line)[0] for line in PROJECT["project"]["dependencies"]}
+    modules = {name.split(".")[0] for file in SOURCES for _, name in imports(file)}
+    providers = packages_distributions()
+    for module in modules - sys.stdlib_module_names - {"gtpsearch"}:
+        assert {name.lower().replace("_", "-") for name in providers[module]} & declared, module
+
+
+def test_every_folder_of_source_is_packaged():
+    folders = {".".join(("gtpsearch", *file.parent.relative_to(ROOT).parts)) for file in SOURCES}
+    assert folders == set(PROJECT["tool"]["setuptools"]["packages"])
+
+
+def test_the_shipped_head_is_small():
+    assert SHIPPED_HEAD.stat().st_size < 20e6

@@ -1,0 +1,134 @@
+"""Real Ray, behind its guard: what it touches, and what it leaves."""
+
+import contextlib
+import ipaddress
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from gtpsearch.indexer import index
+from gtpsearch.indexer.ray_guard import guarded_environment, require_guard
+from tests.helpers import GTPSEARCH, clock_video, run, ticks
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return value
+
+
+def is_alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def descendants(pid, title):
+    found = []
+    for process in psutil.Process(pid).children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if title in " ".join(process.cmdline()):
+                found.append(process)
+    return found
+
+
+def start_indexing(path):
+    return subprocess.Popen(
+        [GTPSEARCH, "index", path],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def test_the_guard_keeps_credentials_and_drops_the_users_own_ray(tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:1")
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy")
+    with pytest.raises(RuntimeError, match="guarded_environment"):
+        require_guard()
+    environment = guarded_environment(tmp_path)
+    assert "RAY_ADDRESS" not in environment
+    assert environment["AWS_ACCESS_KEY_ID"] == "dummy"
+    monkeypatch.setattr(os, "environ", environment)
+    require_guard()
+
+
+@pytest.mark.slow
+def test_indexing_stays_on_loopback_and_out_of_the_home_folder(tmp_path, program, sample_store):
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    clock_video(tmp_path / "in/good.mp4", ticks(2))
+    (tmp_path / "in/bad.mp4").write_text("not a video")
+    (home := tmp_path / "home").mkdir()
+    done = run(
+        *("-f", "--seccomp-bpf", "-o", tmp_path / "trace"),
+        *("-e", "trace=bind,connect,sendto,sendmsg,sendmmsg"),
+        *(GTPSEARCH, "index", tmp_path / "in"),
+        program=program("strace"),
+        env=os.environ | {"HOME": str(home), "HF_HUB_CACHE": HF_HUB_CACHE},
+        timeout=300,  # strace ends only when every process has.
+    )
+    assert "Indexed 1 file; 0 unchanged, 1 skipped." in done.stdout
+    assert "bad.mp4: not a video file" in done.stderr
+    assert "100%" in done.stderr
+
+    trace = (tmp_path / "trace").read_text(errors="replace")
+    found = re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"(?:::ffff:)?([^"]+)"', trace)
+    assert len(found) > 10
+    assert {address for address in found if not ipaddress.ip_address(address).is_loopback} == set()
+    assert "htons(53)" not in trace  # No name was looked up either.
+    assert list(home.iterdir()) == []
+
+
+@pytest.mark.slow
+def test_a_host_program_is_left_as_it_was(tmp_path, sample_store):
+    environment, children = dict(os.environ), psutil.Process().children(recursive=True)
+    assert index(clock_video(tmp_path / "a.mp4", ticks(2))).indexed == 1
+    assert dict(os.environ) == environment
+    assert "ray" not in sys.modules
+    assert psutil.Process().children(recursive=True) == children
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("sent", "once_running", "status"),
+    [
+        (signal.SIGINT, "gcs_server", 130),
+        (signal.SIGINT, "ray::video_task", 130),
+        (signal.SIGTERM, "ray::video_task", 143),
+        (signal.SIGKILL, "ray::video_task", -9),
+    ],
+)
+def test_no_process_is_left_behind(tmp_path, sample_store, sent, once_running, status):
+    command = start_indexing(clock_video(tmp_path / "long.mp4", ticks(1200, 1), rate=1))
+    wait_for(lambda: descendants(command.pid, once_running))
+    started = descendants(command.pid, "")
+    home = Path(descendants(command.pid, "ray_driver")[0].cmdline()[-1])
+    os.killpg(command.pid, sent)  # As a terminal does.
+    _, errors = command.communicate(timeout=60)
+    assert command.returncode == status
+    assert "Traceback" not in errors
+    if sent == signal.SIGKILL:
+        wait_for(lambda: not any(map(is_alive, started)), 30)
+    assert [process for process in started if is_alive(process)] == []
+    assert not home.exists()
+
+
+@pytest.mark.slow
+def test_a_crashing_decoder_fails_only_its_file(tmp_path, sample_store):
+    command = start_indexing(clock_video(tmp_path / "long.mp4", ticks(1200, 1), rate=1))
+    wait_for(lambda: descendants(command.pid, "ray::video_task"))[0].kill()
+    output, errors = command.communicate(timeout=120)
+    assert command.returncode == 0
+    assert "long.mp4: the decoder crashed" in errors
+    assert "1 skipped" in output
