@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import BinaryIO
 
 import av
 from PIL import Image
@@ -25,13 +24,11 @@ def render(proxy: Path, result: Result, folder: Path, format: str) -> Path:
     clips = result.clips
     if format == "poster":
         clips = (max(clips, key=lambda clip: clip.score),)
-    numbers = "_".join(str(int(clip.start // CLIP_SECONDS)) for clip in clips)
-    path = folder / f"{result.id}-{numbers}{SUFFIXES[format]}"
+    path = folder / f"{thumbnail_name(result.id, clips)}{SUFFIXES[format]}"
     if path.exists():
         return path
-    movie = io.BytesIO()
     try:
-        _copy_packets(proxy, clips, movie)
+        movie = cut(proxy, clip_numbers(clips))
     except av.FFmpegError as error:
         raise StoreError(
             f"Cannot read {proxy}, the proxy of {result.path}: {error.strerror}. Restore the "
@@ -39,20 +36,30 @@ def render(proxy: Path, result: Result, folder: Path, format: str) -> Path:
         ) from error
     with replacing(path) as partial:
         if format == "mp4":
-            partial.write_bytes(movie.getbuffer())
+            partial.write_bytes(movie)
         else:
             _write_pictures(movie, partial, format)
     return path
 
 
-def _copy_packets(proxy: Path, clips: Sequence[Clip], movie: BinaryIO) -> None:
+def clip_numbers(clips: Sequence[Clip]) -> list[int]:
+    return [int(clip.start // CLIP_SECONDS) for clip in clips]
+
+
+def thumbnail_name(video_id: str, clips: Sequence[Clip]) -> str:
+    return f"{video_id}-{'_'.join(map(str, clip_numbers(clips)))}"
+
+
+def cut(proxy: Path, clips: Sequence[int]) -> bytes:
+    """An MP4 of these clips, by packet copy."""
+    movie = io.BytesIO()
     with av.open(f"file:{proxy}", format="mp4") as source, av.open(movie, "w", "mp4") as target:
         stream = source.streams.video[0]
         copy = target.add_stream_from_template(stream)
         assert stream.time_base is not None
         clip_ticks = int(CLIP_SECONDS / stream.time_base)
         for place, clip in enumerate(clips):
-            start = int(clip.start // CLIP_SECONDS) * clip_ticks
+            start = clip * clip_ticks
             source.seek(start, stream=stream)
             for packet in source.demux(stream):
                 if packet.pts is None or packet.pts >= start + clip_ticks:
@@ -60,11 +67,11 @@ def _copy_packets(proxy: Path, clips: Sequence[Clip], movie: BinaryIO) -> None:
                 packet.pts = packet.dts = packet.pts - start + place * clip_ticks
                 packet.stream = copy
                 target.mux(packet)
+    return movie.getvalue()
 
 
-def _write_pictures(movie: BinaryIO, path: Path, format: str) -> None:
-    movie.seek(0)
-    with av.open(movie, "r") as source:
+def _write_pictures(movie: bytes, path: Path, format: str) -> None:
+    with av.open(io.BytesIO(movie), "r") as source:
         fps = source.streams.video[0].average_rate or Fraction(1)
         pictures: list[Image.Image] = [frame.to_image() for frame in source.decode(video=0)]
     if format == "poster":

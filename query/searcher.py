@@ -8,17 +8,13 @@ from typing import Self
 
 import torch
 
-from gtpsearch.gtp.assets import backbone_files
-from gtpsearch.gtp.backbone import Sentence, SentenceEmbedder
+from gtpsearch.gtp.backbone import Sentence
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.gtp.files import fingerprint
-from gtpsearch.gtp.head_file import load_head
-from gtpsearch.gtp.selection import Excerpt, Pick, excerpt, pickable_clips, select
 from gtpsearch.gtp.text import clean_sentence
-from gtpsearch.gtp.timeline import clip_span
 from gtpsearch.indexer.store import Store, StrPath, Video
 from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
 from gtpsearch.query import ranking
+from gtpsearch.query.picker import Picker
 from gtpsearch.query.ranking import CUTOFF_SCORE, MAX_RESULTS, Ranked
 from gtpsearch.query.render import render
 from gtpsearch.query.result import Clip, Result
@@ -43,9 +39,7 @@ class Searcher:
             self._store = on_error.enter_context(Store(store))
             if self._store.is_empty():
                 raise self._store.empty_error()
-            path = self._store.head_path(head)
-            self._head = load_head(path, device)
-            self._head_id = fingerprint(path)
+            self._picker = Picker(self._store, head, device)
             self._cache = ThumbnailCache()
             on_error.pop_all()
 
@@ -62,14 +56,14 @@ class Searcher:
         clean_sentence(text)  # Both fail before the backbone is loaded.
         named = None if video is None else self._store.find_video(video)
 
-        (sentence,) = self._embedder.embed([text])
+        sentence = self._picker.embed(text)
         if named is not None:
             ranked = [self._scored(named, sentence)]
         else:
             ranked = ranking.rank(self._store, self._vectors, sentence.vector.numpy())[:k]
             ranked = [entry for entry in ranked if entry.score >= CUTOFF_SCORE or not cutoff]
-        picks = select(self._head, [self._excerpt(entry.video, sentence) for entry in ranked])
-        return [result for result in map(self._result, ranked, picks) if result is not None]
+        clips = self._picker.pick((entry.video, sentence) for entry in ranked)
+        return [result for result in map(self._result, ranked, clips) if result is not None]
 
     def render(self, result: Result, *, out: StrPath | None = None, format: str = "mp4") -> Path:
         """Write a result's thumbnail as "mp4", "webp", "gif" or "poster", and give its path.
@@ -91,10 +85,6 @@ class Searcher:
         self.close()
 
     @cached_property
-    def _embedder(self) -> SentenceEmbedder:
-        return SentenceEmbedder(backbone_files(), self._head.device)
-
-    @cached_property
     def _vectors(self) -> VectorIndex:
         vectors = open_vector_index(self._store)
         vectors.sync()  # It lags behind the store while indexing runs, or after a crash.
@@ -108,17 +98,9 @@ class Searcher:
         margins = ranking.margins([ranking.best_passage(features, vector)], vector)
         return Ranked(video, float(ranking.to_scores(margins)[0]))
 
-    def _excerpt(self, video: Video, sentence: Sentence) -> Excerpt:
-        clips = self._store.clips(video)
-        encodings = clips.encodings
-        if clips.head != self._head_id:
-            encodings = self._head.encode_video(clips.features)
-        pickable = pickable_clips(clips.contrasts, video.duration_seconds)
-        return excerpt(sentence, clips.features, encodings, pickable)
-
-    def _result(self, ranked: Ranked, picks: Sequence[Pick]) -> Result | None:
+    def _result(self, ranked: Ranked, clips: Sequence[Clip]) -> Result | None:
         """None if an indexer has just removed the video."""
-        video, duration = ranked.video, ranked.video.duration_seconds
-        clips = tuple(Clip(*clip_span(pick.clip, duration), pick.chance) for pick in picks)
-        path = self._store.path_of(video)
-        return None if path is None else Result(video.id, path, ranked.score, duration, clips)
+        video = ranked.video
+        if (path := self._store.path_of(video)) is None:
+            return None
+        return Result(video.id, path, ranked.score, video.duration_seconds, tuple(clips))

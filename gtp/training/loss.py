@@ -12,7 +12,7 @@ from gtpsearch.gtp.network.head import Head
 from gtpsearch.gtp.network.lookahead import copy_likeness
 from gtpsearch.gtp.timeline import MAX_PICKS
 
-_TRIES = 16
+_TRIES = 8
 _HIT_REWARD = 0.3
 _COPY_COST = 0.02
 _CUES_ONLY_SHARE = 0.3
