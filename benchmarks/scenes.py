@@ -60,7 +60,7 @@ def small_frames(path: Path) -> np.ndarray:
 
 
 def pixel_error(result: Result, thumbnail: Path) -> float:
-    """The largest mean difference, out of 255, of a thumbnail's frame from the listed one."""
+    """The largest mean difference of a frame from the listed one, out of 255."""
     listed = np.concatenate(
         [np.arange(c.start * FPS, c.end * FPS, dtype=int) for c in result.clips]
     )

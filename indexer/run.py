@@ -18,6 +18,7 @@ def index(
     *,
     store: StrPath | None = None,
     head: StrPath | None = None,
+    vectors: str | None = None,
     device: str = "cpu",
     on_progress: Callable[[IndexProgress], None] | None = None,
 ) -> IndexReport:
@@ -25,11 +26,15 @@ def index(
 
     A bad file is logged and reported, and the run goes on. `head` is a file written by
     `gtpsearch train`, or "shipped"; the store keeps it, and re-encodes its videos with it.
+    `vectors` is "faiss", or the URL of Elasticsearch or OpenSearch; the store keeps that too.
     """
     roots = existing([paths] if isinstance(paths, str | os.PathLike) else paths)
     if head is not None:
         _check_head(head_file(head))
     with open_writer(store) as writer:
+        vector_index = open_vector_index(writer.store, vectors)  # A bad URL fails before the work.
+        if vectors is not None:
+            writer.set_setting("vectors", vectors)
         if head is not None:
             writer.set_head(head_file(head))
         intake = Intake(writer, str(device), on_progress or (lambda _: None))
@@ -40,9 +45,8 @@ def index(
         intake.take(changed)
         writer.drop_unlinked()
         intake.report.reencoded = _reencode(writer, str(device))
-        vectors = open_vector_index(writer.store)
-        vectors.sync()
-        vectors.save()
+        vector_index.sync()
+        vector_index.save()
     return intake.report
 
 

@@ -22,6 +22,7 @@ class Status:
     size_bytes: int
     backbone: str
     head: str
+    vectors: str
     videos_to_reencode: int
 
 
@@ -38,6 +39,7 @@ def status(store: Store) -> Status:
         size_bytes=_size_bytes(store.folder),
         backbone=store.setting("backbone"),
         head=store.setting("head"),
+        vectors=store.setting("vectors"),
         videos_to_reencode=sum(video.head != head_id for video in videos),
     )
 

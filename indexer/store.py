@@ -23,6 +23,8 @@ from gtpsearch.indexer.schema import FORMAT_VERSION, clips, files, settings, vid
 HALF = np.dtype("<f2")
 SHIPPED = "shipped"
 """In place of a head's file: the head that comes with the package."""
+FAISS = "faiss"
+"""In place of a server's URL: the vector index in the store's folder."""
 
 StrPath = str | os.PathLike[str]
 
@@ -59,6 +61,10 @@ def store_folder(folder: StrPath | None) -> Path:
     )
 
 
+def proxy_path(folder: Path, video_id: str) -> Path:
+    return folder / "proxies" / video_id[:2] / f"{video_id}.mp4"
+
+
 def head_file(head: StrPath) -> Path:
     return SHIPPED_HEAD if head == SHIPPED else absolute(head)
 
@@ -89,7 +95,12 @@ class Store:
             with self.engine.begin() as connection:
                 database.upgrade(connection)
                 if version == 0:
-                    first = {"id": uuid.uuid4().hex, "backbone": BACKBONE, "head": SHIPPED}
+                    first = {
+                        "id": uuid.uuid4().hex,
+                        "backbone": BACKBONE,
+                        "head": SHIPPED,
+                        "vectors": FAISS,
+                    }
                     connection.execute(settings.insert().values(list(first.items())))
         if (backbone := self.setting("backbone")) != BACKBONE:
             raise StoreError(
@@ -131,9 +142,6 @@ class Store:
     def kept_head_path(self, head_id: str) -> Path:
         return self.folder / "heads" / f"{head_id}.safetensors"
 
-    def proxy_path(self, video_id: str) -> Path:
-        return self.folder / "proxies" / video_id[:2] / f"{video_id}.mp4"
-
     def videos(self, numbers: Sequence[int] | None = None) -> dict[int, Video]:
         """By number. A video that no file holds any more is on its way out, and is left out."""
         query = sa.select(videos).where(sa.exists().where(files.c.video == videos.c.number))
@@ -143,11 +151,18 @@ class Store:
             return {row.number: Video(*row) for row in connection.execute(query)}
 
     def video_with_id(self, video_id: str) -> Video | None:
-        return self._one_video(sa.select(videos).where(videos.c.id == video_id))
+        with self.engine.connect() as connection:
+            row = connection.execute(sa.select(videos).where(videos.c.id == video_id)).first()
+        return None if row is None else Video(*row)
 
     def video_at(self, path: Path) -> Video | None:
-        query = sa.select(videos).join(files).where(files.c.path == os.fsencode(path))
-        return self._one_video(query)
+        return self.videos_at([path]).get(path)
+
+    def videos_at(self, paths: Iterable[Path]) -> dict[Path, Video]:
+        query = sa.select(files.c.path, videos).join(files)
+        query = query.where(files.c.path.in_([os.fsencode(path) for path in paths]))
+        with self.engine.connect() as connection:
+            return {Path(os.fsdecode(row[0])): Video(*row[1:]) for row in connection.execute(query)}
 
     def find_video(self, path: StrPath) -> Video:
         """The video indexed at `path`, or else one with the same content."""
@@ -159,11 +174,6 @@ class Store:
         if video is None:
             raise InputError(f"{path} is not in the store. Add it with `gtpsearch index`.")
         return video
-
-    def _one_video(self, query: sa.Executable) -> Video | None:
-        with self.engine.connect() as connection:
-            row = connection.execute(query).first()
-        return None if row is None else Video(*row)
 
     def source_files(self) -> set[SourceFile]:
         query = sa.select(files.c.path, files.c.size_bytes, files.c.modified_ns)

@@ -18,7 +18,7 @@ from gtpsearch.gtp.files import fingerprint, replacing
 from gtpsearch.indexer.job import Computed
 from gtpsearch.indexer.scan import SourceFile
 from gtpsearch.indexer.schema import clips, files, settings, videos
-from gtpsearch.indexer.store import HALF, SHIPPED, Store, StrPath, Video, store_folder
+from gtpsearch.indexer.store import HALF, SHIPPED, Store, StrPath, Video, proxy_path, store_folder
 
 _ROWS_PER_INSERT = 512
 
@@ -55,7 +55,7 @@ class StoreWriter:
 
     def add(self, computed: Computed, head: str, sources: Sequence[SourceFile]) -> None:
         # The proxy goes first: without its rows it is merely unused, and is replaced next time.
-        proxy = self.store.proxy_path(computed.job.video_id)
+        proxy = proxy_path(self.store.folder, computed.job.video_id)
         proxy.parent.mkdir(parents=True, exist_ok=True)
         with computed.job.proxy.open("r+b") as file:
             os.fsync(file.fileno())
@@ -90,7 +90,7 @@ class StoreWriter:
             dropped = connection.scalars(videos.delete().where(unlinked).returning(videos.c.id))
             ids = dropped.all()
         for video_id in ids:
-            self.store.proxy_path(video_id).unlink(missing_ok=True)
+            proxy_path(self.store.folder, video_id).unlink(missing_ok=True)
 
     def set_head(self, path: Path) -> None:
         """The store keeps a copy of any head but the shipped one, so that it stays whole."""
@@ -99,10 +99,11 @@ class StoreWriter:
             name = fingerprint(path)
             with replacing(self.store.kept_head_path(name)) as partial:
                 shutil.copyfile(path, partial)
+        self.set_setting("head", name)
+
+    def set_setting(self, name: str, value: str) -> None:
         with self.store.engine.begin() as connection:
-            connection.execute(
-                settings.update().where(settings.c.name == "head").values(value=name)
-            )
+            connection.execute(settings.update().where(settings.c.name == name).values(value=value))
 
     def set_encodings(self, video: Video, head: str, encodings: NDArray[np.float16]) -> None:
         update = clips.update().where(

@@ -11,7 +11,7 @@ import torch
 from gtpsearch.gtp.backbone import Sentence
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import clean_sentence
-from gtpsearch.indexer.store import Store, StrPath, Video
+from gtpsearch.indexer.store import Store, StrPath, Video, proxy_path
 from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
 from gtpsearch.query import ranking
 from gtpsearch.query.picker import Picker
@@ -24,8 +24,8 @@ from gtpsearch.query.thumbnail_cache import ThumbnailCache
 class Searcher:
     """Keeps the models warm for any number of searches. It needs no source file.
 
-    It retrieves from the videos that the store held at its first search. `head` replaces the
-    store's head for these searches only.
+    It retrieves from the videos that the store held at its first search. `head` and `vectors`
+    replace the store's own for these searches only.
     """
 
     def __init__(
@@ -33,8 +33,10 @@ class Searcher:
         store: StrPath | None = None,
         *,
         head: StrPath | None = None,
+        vectors: str | None = None,
         device: torch.device | str = "cpu",
     ) -> None:
+        self._vectors_place = vectors
         with contextlib.ExitStack() as on_error:
             self._store = on_error.enter_context(Store(store))
             if self._store.is_empty():
@@ -70,7 +72,7 @@ class Searcher:
 
         It goes in the folder `out`, or else in a cache of bounded size.
         """
-        proxy = self._store.proxy_path(result.id)
+        proxy = proxy_path(self._store.folder, result.id)
         if out is not None:
             return render(proxy, result, Path(out).expanduser().absolute(), format)
         return self._cache.note(render(proxy, result, self._cache.folder, format))
@@ -86,9 +88,9 @@ class Searcher:
 
     @cached_property
     def _vectors(self) -> VectorIndex:
-        vectors = open_vector_index(self._store)
+        vectors = open_vector_index(self._store, self._vectors_place)
         vectors.sync()  # It lags behind the store while indexing runs, or after a crash.
-        with contextlib.suppress(OSError):  # Saving only spares the next query this work.
+        with contextlib.suppress(OSError):  # A read-only store is searched from memory.
             vectors.save()
         return vectors
 

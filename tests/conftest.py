@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from gtpsearch.indexer import index
 from gtpsearch.indexer.intake import Intake
+from scripts.opensearch import opensearch
 from scripts.samples import write_samples
 from tests.helpers import InlinePool
 
@@ -34,7 +35,7 @@ def sample_store(corpus, tmp_path_factory):
     return folder
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def program():
     def find(name):
         if path := shutil.which(name):
@@ -43,6 +44,13 @@ def program():
         return give_up(f"{name} is not installed")
 
     return find
+
+
+@pytest.fixture(scope="session")
+def server(program):
+    """The URL of a real OpenSearch."""
+    with opensearch(program("micromamba")) as url:
+        yield url
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 from fractions import Fraction
 from pathlib import Path
 
@@ -16,9 +15,16 @@ from gtpsearch.gtp.head_file import load_head
 from gtpsearch.gtp.network.head import Head, HeadShape
 from gtpsearch.indexer.compute import compute
 from gtpsearch.indexer.job import Failed
+from scripts.servers import GTPSEARCH
 
 ROOT = Path(__file__).parent.parent
-GTPSEARCH = Path(sys.executable).with_name("gtpsearch")
+# A sentence for each scene of the sample reel.
+SCENES = {
+    "cat": "a close-up of a tabby cat",
+    "rabbit": "a big cartoon rabbit in a meadow",
+    "rocket": "a rocket on its launch pad",
+    "coffee": "a cup of coffee on a table",
+}
 
 
 def run(*arguments, program=GTPSEARCH, status=0, **options):

@@ -14,16 +14,10 @@ from gtpsearch.indexer import index
 from gtpsearch.query import Searcher
 from scripts.footage import FPS
 from scripts.samples import REEL_SECONDS
-from tests.helpers import frames_of, json_lines, random_head, run, write_json_lines
+from tests.helpers import SCENES, frames_of, json_lines, random_head, run, write_json_lines
 
 pytestmark = pytest.mark.slow
 
-SCENES = {
-    "cat": "a close-up of a tabby cat",
-    "rabbit": "a big cartoon rabbit in a meadow",
-    "rocket": "a rocket on its launch pad",
-    "coffee": "a cup of coffee on a table",
-}
 VIDEOS = {
     "bikes.mp4": "bicycles on a city street",
     "carphone.mp4": "a man in a suit talks in a car",

@@ -1,14 +1,18 @@
 """The contract of a vector index, and the ranking on top of it."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 from gtpsearch.indexer.job import Computed, Job
 from gtpsearch.indexer.scan import SourceFile
+from gtpsearch.indexer.vectors import open_vector_index
 from gtpsearch.indexer.vectors.faiss_index import FaissIndex
 from gtpsearch.indexer.writer import open_writer
 from gtpsearch.query import ranking
 from gtpsearch.query.ranking_evaluation import margin_table
+from tests.elasticsearch.mocks import MockKnnServer, http_server
 from tests.helpers import made_up_sentence, unit_rows
 
 QUERY = unit_rows(1, 999)[0].astype(np.float32)
@@ -34,9 +38,17 @@ def writer():
         yield writer
 
 
-@pytest.fixture(params=[FaissIndex])
+@pytest.fixture(
+    params=["faiss", pytest.param("opensearch", marks=pytest.mark.slow), *MockKnnServer.KINDS]
+)
 def back_end(request):
-    return request.param
+    if request.param == "faiss":
+        yield FaissIndex
+    elif request.param == "opensearch":
+        yield partial(open_vector_index, place=request.getfixturevalue("server"))
+    else:
+        with http_server(MockKnnServer(request.param)) as url:
+            yield partial(open_vector_index, place=url)
 
 
 def synced(back_end, writer):
@@ -58,7 +70,7 @@ def test_search_gives_distinct_videos_by_their_best_clip(back_end, writer, count
 def test_it_lasts_and_follows_the_store(back_end, writer):
     assert back_end(writer.store).search(QUERY, 3) == []
     synced(back_end, writer)
-    assert back_end(writer.store).video_numbers() == {1, 2, 3, 4, 5, 6}
+    assert back_end(writer.store).clip_counts() == {1: 3, 2: 400, 3: 1, 4: 12, 5: 7, 6: 30}
     writer.unlink(writer.store.folder / "v6")
     writer.drop_unlinked()
     add(writer, "new", QUERY[None].astype(np.float16))
@@ -66,6 +78,11 @@ def test_it_lasts_and_follows_the_store(back_end, writer):
     found = [match.video for match in back_end(writer.store).search(QUERY, 50)]
     assert found[0] == 7
     assert sorted(found) == [1, 2, 3, 4, 5, 7]
+
+
+def test_one_long_video_does_not_crowd_out_the_others(back_end, writer):
+    add(writer, "long", np.repeat(QUERY[None].astype(np.float16), 300, 0))
+    assert len({match.video for match in synced(back_end, writer).search(QUERY, 3)}) == 3
 
 
 def test_a_damaged_faiss_file_is_rebuilt(writer):

@@ -24,16 +24,21 @@ class VectorIndex(ABC):
         self.store = store
 
     def sync(self) -> None:
-        """Come to hold exactly the store's videos. From empty, this is a rebuild."""
-        videos, held = self.store.videos(), self.video_numbers()
-        if gone := held - videos.keys():
+        """Come to hold exactly the store's videos. From empty, this is a rebuild.
+
+        `save` must follow before a search.
+        """
+        # In this order, a video that an indexer adds meanwhile is never taken for a removed one.
+        held, videos = self.clip_counts(), self.store.videos()
+        if gone := held.keys() - videos.keys():
             self.remove(gone)
-        for number in sorted(videos.keys() - held):
-            video = videos[number]
-            self.add(number, self.store.features([(video, slice(0, video.clip_count))])[0])
+        for number, video in sorted(videos.items()):
+            if held.get(number) != video.clip_count:
+                self.add(number, self.store.features([(video, slice(0, video.clip_count))])[0])
 
     @abstractmethod
-    def video_numbers(self) -> set[int]: ...
+    def clip_counts(self) -> dict[int, int]:
+        """How many clips of each video it holds. A server can be left with part of one."""
 
     @abstractmethod
     def add(self, video: int, features: NDArray[np.float16]) -> None: ...

@@ -42,8 +42,9 @@ class FaissIndex(VectorIndex):
     def _labels(self) -> NDArray[np.int64]:
         return faiss.vector_to_array(self._index.id_map)
 
-    def video_numbers(self) -> set[int]:
-        return set(np.unique(self._labels() >> _CLIP_BITS).tolist())
+    def clip_counts(self) -> dict[int, int]:
+        videos, counts = np.unique(self._labels() >> _CLIP_BITS, return_counts=True)
+        return dict(zip(videos.tolist(), counts.tolist(), strict=True))
 
     def add(self, video: int, features: NDArray[np.float16]) -> None:
         labels = (video << _CLIP_BITS) + np.arange(len(features), dtype=np.int64)

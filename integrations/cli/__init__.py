@@ -8,7 +8,7 @@ import sys
 import typer
 
 from gtpsearch.gtp.errors import GtpSearchError
-from gtpsearch.integrations.cli import evaluate, index, query, status, train
+from gtpsearch.integrations.cli import evaluate, index, proxy, query, serve, status, train
 from gtpsearch.integrations.cli.terminal import NoticeHandler, tell
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ app = typer.Typer(
 app.command("index")(index.command)
 app.command("query")(query.command)
 app.command("status")(status.command)
+app.command("proxy")(proxy.command)
+app.command("serve")(serve.command)
 app.command("train")(train.command)
 app.command("eval")(evaluate.command)
 

@@ -25,9 +25,16 @@ def command(
             '"shipped" goes back to the one in the package.',
         ),
     ] = None,
+    vectors: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            help='From now on, keep the vector index on this search server, or in "faiss".',
+        ),
+    ] = None,
 ) -> None:
     """Add videos to the store. Unchanged files are not computed again."""
-    if not paths and head is None:
+    if not paths and head is None and vectors is None:
         raise InputError("Name a folder or a video to index, as in `gtpsearch index videos/`.")
     from gtpsearch.indexer import index
 
@@ -37,6 +44,7 @@ def command(
                 paths or [],
                 store=store,
                 head=head,
+                vectors=vectors,
                 on_progress=lambda progress: update("Indexing", progress.done, progress.total),
             )
         except KeyboardInterrupt:
@@ -51,3 +59,5 @@ def command(
         )
     if report.reencoded or head is not None:
         show(f"Re-encoded {counted(report.reencoded, 'video')} for the store's head.")
+    if vectors is not None:
+        show(f"The vector index ({vectors}) is up to date.")

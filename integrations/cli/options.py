@@ -30,3 +30,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of 
 CaptionsOption = Annotated[
     int, typer.Option("--captions", min=1, metavar="N", help="Captions to use for each video.")
 ]
+HostOption = Annotated[str, typer.Option("--host", metavar="ADDRESS", help="Where to listen.")]
+PortOption = Annotated[
+    int, typer.Option("--port", min=0, max=65535, metavar="N", help="The port; 0 takes a free one.")
+]

@@ -56,6 +56,10 @@ def command(
     head: Annotated[
         str | None, typer.Option(metavar="FILE", help="Use this head, for this query only.")
     ] = None,
+    vectors: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help='Use this server or "faiss", for this query only.'),
+    ] = None,
 ) -> None:
     """Find videos, and give each a thumbnail of the clips that show the sentence."""
     if open_page and no_render:
@@ -69,7 +73,7 @@ def command(
     from gtpsearch.query.thumbnail_cache import ThumbnailCache
 
     page = ResultsPage()
-    with Searcher(store, head=head) as searcher:
+    with Searcher(store, head=head, vectors=vectors) as searcher:
         for request in requests:
             results = searcher.search(request.text, k=k, video=request.video, cutoff=not everything)
             thumbnails: Sequence[Path | None] = [None] * len(results)

@@ -26,6 +26,7 @@ def command(store: StoreOption = None, as_json: JsonOption = False) -> None:
         "Size": filesize.decimal(found.size_bytes),
         "Backbone": found.backbone,
         "Head": found.head,
+        "Vector index": found.vectors,
         "Format version": found.format_version,
     }
     show_table(["", ""], rows.items())

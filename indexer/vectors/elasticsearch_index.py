@@ -1,0 +1,113 @@
+"""A vector index on Elasticsearch or OpenSearch, with one document for each clip."""
+
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gtpsearch.gtp.errors import StoreError
+from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.vectors.base import Match, VectorIndex
+from gtpsearch.indexer.vectors.dialects import DIALECTS, MAX_HITS, Dialect, Json
+from gtpsearch.indexer.vectors.server_client import ServerClient
+
+_CLIPS_PER_BULK = 256
+_VIDEOS_PER_REQUEST = 5000
+
+
+class ElasticsearchIndex(VectorIndex):
+    def __init__(self, store: Store, url: str) -> None:
+        super().__init__(store)
+        self._client = ServerClient(url)
+        # Named for the store, because video numbers mean something else in any other.
+        self._name = f"gtpsearch-{store.setting('id')}"
+        self._dialect = self._existing_dialect() or self._create()
+        self._unsent: dict[str, object] = {}
+        self._changed = False
+
+    def _existing_dialect(self) -> Dialect | None:
+        found = self._client.request(
+            "GET", f"/{self._name}/_mapping", allow="index_not_found_exception"
+        )
+        if found is None:
+            return None
+        fields = next(iter(found.values()))["mappings"].get("properties", {})
+        if (dialect := DIALECTS.get(fields.get("vector", {}).get("type"))) is None:
+            raise StoreError(
+                f"The index {self._name} at {self._client.url} has a mapping that is not ours. "
+                "Delete it, and it will be rebuilt."
+            )
+        return dialect
+
+    def _create(self) -> Dialect:
+        kind = "dense_vector"
+        if self._client.request("GET", "/")["version"].get("distribution") == "opensearch":
+            nodes = self._client.request("GET", "/_nodes/plugins")["nodes"].values()
+            plugins = {plugin["name"] for node in nodes for plugin in node["plugins"]}
+            kind = "knn_vector" if "opensearch-knn" in plugins else "binary"
+        dialect = DIALECTS[kind]
+        body = {
+            "settings": dialect.settings,
+            "mappings": {"properties": {"video": {"type": "long"}, "vector": dialect.mapping}},
+        }
+        self._client.request(
+            "PUT", f"/{self._name}", body, allow="resource_already_exists_exception"
+        )
+        return dialect
+
+    def clip_counts(self) -> dict[int, int]:
+        counts: dict[int, int] = {}
+        sources = [{"video": {"terms": {"field": "video"}}}]
+        page: Json = {"size": _VIDEOS_PER_REQUEST, "sources": sources}
+        while True:
+            found = self._search({"size": 0, "aggs": {"videos": {"composite": page}}})
+            videos = found["aggregations"]["videos"]
+            counts |= {bucket["key"]["video"]: bucket["doc_count"] for bucket in videos["buckets"]}
+            if len(videos["buckets"]) < _VIDEOS_PER_REQUEST:
+                return counts
+            page["after"] = videos["after_key"]
+
+    def add(self, video: int, features: NDArray[np.float16]) -> None:
+        for clip, feature in enumerate(features):
+            self._unsent[f"{video}-{clip}"] = {
+                "video": video,
+                "vector": self._dialect.value(feature),
+            }
+            if len(self._unsent) == _CLIPS_PER_BULK:
+                self._send()
+
+    def _send(self) -> None:
+        if self._unsent:
+            self._client.bulk_index(self._name, self._unsent)
+            self._unsent, self._changed = {}, True
+
+    def remove(self, videos: Collection[int]) -> None:
+        numbers = sorted(videos)
+        for first in range(0, len(numbers), _VIDEOS_PER_REQUEST):
+            body = {"query": {"terms": {"video": numbers[first : first + _VIDEOS_PER_REQUEST]}}}
+            target = f"/{self._name}/_delete_by_query?conflicts=proceed"
+            if failures := self._client.request("POST", target, body)["failures"]:
+                raise self._client.refusal(200, failures[0])
+            self._changed = True
+
+    def save(self) -> None:
+        self._send()
+        if self._changed:
+            self._client.request("POST", f"/{self._name}/_refresh")
+            self._changed = False
+
+    def search(self, vector: NDArray[np.float32], count: int) -> list[Match]:
+        matches: dict[int, Match] = {}
+        size = min(MAX_HITS, 8 * count)
+        while True:  # A few long videos can fill the list, so ask again without them.
+            among = {"bool": {"must_not": {"terms": {"video": list(matches)}}}}
+            body = self._dialect.search(vector.tolist(), size, among)
+            hits = self._search({**body, "size": size, "_source": False})["hits"]["hits"]
+            for hit in hits:
+                video, clip = map(int, hit["_id"].split("-"))
+                matches.setdefault(video, Match(video, clip, 2 * hit["_score"] - 1))
+            if len(matches) >= count or len(hits) < size:
+                return sorted(matches.values(), key=lambda match: -match.cosine)[:count]
+
+    def _search(self, body: Json) -> Json:
+        return self._client.request("POST", f"/{self._name}/_search", body)

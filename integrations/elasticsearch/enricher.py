@@ -1,0 +1,194 @@
+"""Work out the `gtp` key of each hit, within a time budget, and never raise."""
+
+import asyncio
+import logging
+import math
+import threading
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass
+
+import torch
+
+from gtpsearch.gtp.backbone import Sentence
+from gtpsearch.gtp.errors import GtpSearchError, InputError
+from gtpsearch.gtp.text import MAX_SENTENCE_CHARACTERS
+from gtpsearch.indexer.store import Store, StrPath, Video
+from gtpsearch.integrations.elasticsearch.pages import Exchange, Json, PageReader
+from gtpsearch.integrations.elasticsearch.video_field import Lookup, VideoField
+from gtpsearch.integrations.http.signing import UrlSigner, public_base
+from gtpsearch.query import Clip
+from gtpsearch.query.picker import Picker
+from gtpsearch.query.render import thumbnail_name
+
+MAX_HITS = 1000
+
+_THREADS = 32
+_SECONDS_BETWEEN_LOADS = 5
+
+_log = logging.getLogger("gtpsearch.integrations.elasticsearch")
+
+_Additions = list[tuple[Json, Json]]
+_Wanted = tuple[Video, str | None]
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    store: Store
+    picker: Picker
+    signer: UrlSigner
+
+
+class Enricher:
+    """The work runs in other threads. Only the caller changes the hits, and only when in time."""
+
+    def __init__(
+        self,
+        *,
+        video_field: str,
+        store: StrPath | None,
+        path_map: Mapping[str, StrPath],
+        public_url: str,
+        url_seconds: int,
+        budget_seconds: float,
+        device: torch.device | str,
+    ) -> None:
+        for name, seconds in (("time budget", budget_seconds), ("URL's life", url_seconds)):
+            if not 0 < seconds < math.inf:
+                raise InputError(f"The {name} is {seconds} s; it must be more than 0.")
+        self._field = VideoField(video_field, path_map)
+        self._folder, self._device = store, device
+        self._public_url, self._url_seconds = public_base(public_url), url_seconds
+        self._budget_seconds = budget_seconds
+        self._reader = PageReader()
+        self._threads = ThreadPoolExecutor(_THREADS, "gtpsearch")
+        self._model_lock = threading.Lock()
+        self._usual_seconds = 0.0
+        self._load_lock = threading.Lock()
+        self._loaded: _Loaded | None = None
+        self._next_load = 0.0
+        with self._plain_hits_on_fault():
+            self._load()
+
+    def enrich(self, exchange: Exchange, lookup: Lookup | None) -> bool:
+        """Whether any hit gained a thumbnail."""
+        with self._plain_hits_on_fault():
+            return _apply(self._submit(exchange, lookup).result(self._budget_seconds))
+        return False
+
+    async def enrich_async(
+        self, exchange: Exchange, lookup: Callable[[str, Json], Awaitable[Json]]
+    ) -> bool:
+        loop = asyncio.get_running_loop()
+
+        async def on_the_loop(index: str, body: Json) -> Json:
+            return await asyncio.wait_for(lookup(index, body), self._budget_seconds)
+
+        def from_a_thread(index: str, body: Json) -> Json:
+            future = asyncio.run_coroutine_threadsafe(on_the_loop(index, body), loop)
+            return future.result(self._budget_seconds)
+
+        with self._plain_hits_on_fault():
+            future = asyncio.wrap_future(self._submit(exchange, from_a_thread))
+            return _apply(await asyncio.wait_for(future, self._budget_seconds))
+        return False
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False)
+        if self._loaded:
+            self._loaded.store.close()
+
+    @contextmanager
+    def _plain_hits_on_fault(self) -> Iterator[None]:
+        try:
+            yield
+        except TimeoutError:
+            _log.warning("No thumbnails: they would take over %g s.", self._budget_seconds)
+        except Exception as error:  # noqa: BLE001 (no fault of ours may fail a search)
+            expected = isinstance(error, GtpSearchError)
+            _log.warning(
+                "No thumbnails: %s", error if expected else repr(error), exc_info=not expected
+            )
+
+    def _submit(self, exchange: Exchange, lookup: Lookup | None) -> Future[_Additions]:
+        deadline = time.monotonic() + self._budget_seconds
+        # Listed here: past the budget, the caller owns the response again and may change it.
+        hits = [(hit, page.sentence) for page in self._reader.pages(exchange) for hit in page.hits]
+        if len(hits) > MAX_HITS:
+            raise InputError(f"The response has {len(hits)} hits; the limit is {MAX_HITS}.")
+        return self._threads.submit(self._additions, hits, lookup, deadline)
+
+    def _additions(
+        self, hits: Sequence[tuple[Json, str | None]], lookup: Lookup | None, deadline: float
+    ) -> _Additions:
+        _check(deadline)
+        if not hits:
+            return []
+        loaded = self._loaded or self._load()
+        lacking = [hit for hit, _ in hits if self._field.lacks_value(hit)]
+        fetched = self._field.look_up(lacking, lookup) if lacking and lookup else {}
+        paths = [
+            self._field.paths(fetched.get((hit.get("_index", ""), hit.get("_id", "")), hit))
+            for hit, _ in hits
+        ]
+        videos = loaded.store.videos_at([path for some in paths for path in some])
+        known = [
+            (hit, (video, (text or "").strip()[:MAX_SENTENCE_CHARACTERS] or None))
+            for (hit, text), some in zip(hits, paths, strict=True)
+            if (video := next((videos[path] for path in some if path in videos), None))
+        ]
+        wanted = list(dict.fromkeys(pair for _, pair in known))
+        clips = dict(zip(wanted, self._pick(loaded.picker, wanted, deadline), strict=True))
+        return [(hit, self._gtp(loaded.signer, pair[0], clips[pair])) for hit, pair in known]
+
+    def _pick(self, picker: Picker, wanted: list[_Wanted], deadline: float) -> list[Sequence[Clip]]:
+        def pairs() -> Iterator[tuple[Video, Sentence | None]]:
+            for video, text in wanted:
+                _check(deadline)
+                yield video, picker.embed(text) if text else None
+
+        if not wanted:
+            return []
+        # Under load, work that starts too late would miss its own deadline and the next one's.
+        patience = deadline - time.monotonic() - 1.5 * self._usual_seconds
+        if not self._model_lock.acquire(timeout=max(0, patience)):
+            raise TimeoutError
+        try:
+            started = time.monotonic()
+            clips = picker.pick(pairs())
+            self._usual_seconds += (time.monotonic() - started - self._usual_seconds) / 4
+            return clips
+        finally:
+            self._model_lock.release()
+
+    def _gtp(self, signer: UrlSigner, video: Video, clips: Sequence[Clip]) -> Json:
+        target = signer.signed_target(thumbnail_name(video.id, clips), self._url_seconds)
+        return {"clips": [asdict(clip) for clip in clips], "url": self._public_url + target}
+
+    def _load(self) -> _Loaded:
+        """The store may appear later, so a failure is tried again now and then."""
+        with self._load_lock, ExitStack() as on_error:
+            if self._loaded is None:
+                if time.monotonic() < self._next_load:
+                    raise GtpSearchError("The store or the model could not be loaded just before.")
+                self._next_load = time.monotonic() + _SECONDS_BETWEEN_LOADS
+                store = on_error.enter_context(Store(self._folder))
+                picker = Picker(store, None, self._device)
+                sentence = picker.embed("a first sentence, to warm the models")
+                picker.pick((video, sentence) for video in list(store.videos().values())[:1])
+                self._loaded = _Loaded(store, picker, UrlSigner(store.folder))
+                on_error.pop_all()
+            return self._loaded
+
+
+def _check(deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise TimeoutError
+
+
+def _apply(additions: _Additions) -> bool:
+    for hit, gtp in additions:
+        hit["gtp"] = gtp
+    return bool(additions)

@@ -1,0 +1,123 @@
+"""The hook: the entry point for programs that search with a Python client."""
+
+import copy
+import inspect
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, Self, TypeVar
+
+import torch
+
+from gtpsearch.indexer.store import StrPath
+from gtpsearch.integrations.elasticsearch.enricher import Enricher
+from gtpsearch.integrations.elasticsearch.pages import Api, Exchange, Json
+from gtpsearch.integrations.http.defaults import BUDGET_SECONDS, SERVE_PORT, URL_SECONDS
+
+Client = TypeVar("Client")
+Response = TypeVar("Response")
+
+
+class Hook:
+    """Gives each hit whose video is in the store the key `gtp`, with `clips` and a `url`.
+
+    Make one for each process: it loads the models, which takes seconds. After that it never fails
+    or stalls a search. On any fault, or past the budget, the hits stay plain and the cause is
+    logged.
+
+    `video_field` is the dotted name of the field that holds a video's path, or "_id". `path_map`
+    turns prefixes of those values into folders as they were indexed. `public_url` is where
+    browsers reach `gtpsearch serve --thumbnails-only`.
+    """
+
+    def __init__(
+        self,
+        video_field: str,
+        *,
+        store: StrPath | None = None,
+        path_map: Mapping[str, StrPath] | None = None,
+        public_url: str = f"http://127.0.0.1:{SERVE_PORT}",
+        url_seconds: int = URL_SECONDS,
+        budget_seconds: float = BUDGET_SECONDS,
+        device: torch.device | str = "cpu",
+    ) -> None:
+        self._enricher = Enricher(
+            video_field=video_field,
+            store=store,
+            path_map=path_map or {},
+            public_url=public_url,
+            url_seconds=url_seconds,
+            budget_seconds=budget_seconds,
+            device=device,
+        )
+
+    def wrap(self, client: Client) -> Client:
+        """A copy of a client, sync or async, whose `search`, `msearch` and `scroll` are enriched.
+
+        It shares the client's connections. Those methods also take `gtp_sentence`.
+        """
+        plain: Any = client
+        wrapped: Any = copy.copy(client)
+        for api in Api:
+            setattr(wrapped, api.value, self._method(plain, api))
+        if hasattr(plain, "options"):
+            wrapped.options = lambda **options: self.wrap(plain.options(**options))
+        return wrapped
+
+    def enrich(
+        self,
+        response: Response,
+        request: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+        *,
+        sentence: str | None = None,
+        client: Any = None,
+    ) -> Response:
+        """Enrich a response in place, and return it.
+
+        `request` is the search's body, or the list of a multi-search's headers and bodies. A sync
+        `client` lets the hook fetch the video field where the request filtered it out.
+        """
+        body = _body_of(response)
+        api = Api.MSEARCH if "responses" in body else Api.SEARCH
+        lookup = None if client is None else lambda i, b: client.search(index=i, body=b)
+        self._enricher.enrich(Exchange(api, request, {}, body, sentence), lookup)
+        return response
+
+    def close(self) -> None:
+        self._enricher.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _method(self, client: Any, api: Api) -> Callable[..., Any]:
+        def method(*arguments: Any, gtp_sentence: str | None = None, **keywords: Any) -> Any:
+            # Taken first, because the clients consume parts of their arguments.
+            body = keywords.get("body", keywords.get("searches", next(iter(arguments), None)))
+            parameters = {**(keywords.get("params") or {}), **keywords}
+            headers = {"headers": dict(keywords["headers"])} if keywords.get("headers") else {}
+
+            def exchange(response: object) -> Exchange:
+                return Exchange(api, body, parameters, _body_of(response), gtp_sentence)
+
+            def lookup(index: str, search: Json) -> Any:
+                return client.search(index=index, body=search, **headers)
+
+            async def finish(pending: Awaitable[Response]) -> Response:
+                response = await pending
+                await self._enricher.enrich_async(exchange(response), lookup)
+                return response
+
+            response = getattr(client, api.value)(*arguments, **keywords)
+            if inspect.isawaitable(response):
+                return finish(response)
+            self._enricher.enrich(exchange(response), lookup)
+            return response
+
+        return method
+
+
+def _body_of(response: object) -> Json:
+    """The official client wraps the JSON. Anything that is not JSON has no hits."""
+    body = getattr(response, "body", response)
+    return body if isinstance(body, dict) else {}

@@ -1,0 +1,66 @@
+"""Thumbnail URLs are signed and expire, so only someone who got the hit can fetch its picture."""
+
+import contextlib
+import hmac
+import os
+import secrets
+import tempfile
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from gtpsearch.gtp.errors import InputError, StoreError
+
+THUMBNAILS_PATH = "/_gtp/thumbnails"
+
+_MIN_KEY_CHARACTERS = 32
+
+
+class UrlSigner:
+    """The key is GTPSEARCH_URL_KEY, or else one that is made once and kept in the store."""
+
+    def __init__(self, store_folder: Path) -> None:
+        key = os.environ.get("GTPSEARCH_URL_KEY") or _kept_key(store_folder / "url.key")
+        if len(key) < _MIN_KEY_CHARACTERS:
+            raise StoreError(
+                f"The key for thumbnail URLs has {len(key)} characters, and needs at least "
+                f"{_MIN_KEY_CHARACTERS}. It is GTPSEARCH_URL_KEY, or the store's url.key."
+            )
+        self._key = os.fsencode(key)
+
+    def signed_target(self, name: str, seconds: int) -> str:
+        """It lasts at least `seconds`, and stays the same for a while so that browsers cache."""
+        step = max(1, seconds // 10)
+        expires = str(int((time.time() + seconds) // step + 1) * step)
+        return (
+            f"{THUMBNAILS_PATH}/{name}.mp4?expires={expires}&signature={self._sign(name, expires)}"
+        )
+
+    def is_signed(self, name: str, expires: str, signature: str) -> bool:
+        return hmac.compare_digest(self._sign(name, expires).encode(), signature.encode())
+
+    def _sign(self, name: str, expires: str) -> str:
+        return hmac.new(self._key, f"{name}\n{expires}".encode(), "sha256").hexdigest()[:32]
+
+
+def public_base(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https", "") or not (parts.netloc or url.startswith("/")):
+        raise InputError(f"The public URL {url!r} must start with http://, https:// or /.")
+    return url.rstrip("/")
+
+
+def _kept_key(path: Path) -> str:
+    try:
+        if not path.exists():
+            # Only its owner can read it. Of processes that race here, the first link wins.
+            with tempfile.NamedTemporaryFile("w", dir=path.parent) as file:
+                print(secrets.token_hex(32), file=file, flush=True)
+                with contextlib.suppress(FileExistsError):
+                    path.hardlink_to(file.name)
+        return path.read_text().strip()
+    except OSError as error:
+        raise StoreError(
+            f"Cannot keep the key for thumbnail URLs at {path}: {error.strerror}. Set "
+            "GTPSEARCH_URL_KEY to one secret for all processes instead."
+        ) from error
