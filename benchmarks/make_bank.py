@@ -10,6 +10,7 @@ import numpy as np
 from safetensors.numpy import save
 
 from gtpsearch.gtp.assets import SHIPPED_BANK
+from gtpsearch.gtp.bank import BANK_SIZE
 from gtpsearch.gtp.sentence_cache import embed_cached
 from gtpsearch.gtp.text import clean_sentence
 
@@ -19,7 +20,9 @@ def main(data: Path) -> None:
     lines = (data / "gtp/filtered_anno_train.txt").read_text(encoding="utf-8").splitlines()
     rows = [line.split("\t") for line in lines]
     texts = sorted({clean_sentence(row[2]) for row in rows if row[0] not in reserved})
-    drawn = [texts[n] for n in np.random.default_rng(0).choice(len(texts), 1024, replace=False)]
+    drawn = [
+        texts[n] for n in np.random.default_rng(0).choice(len(texts), BANK_SIZE, replace=False)
+    ]
     vectors = np.stack([sentence.vector.numpy() for sentence in embed_cached(drawn).values()])
     SHIPPED_BANK.write_bytes(save({"vectors": vectors.astype(np.float16)}))
 

@@ -46,9 +46,8 @@ class SentenceEmbedder:
     def embed(self, texts: Sequence[str]) -> list[Sentence]:
         """The results are on the CPU."""
         tokens = [self._tokenizer.encode(clean_sentence(text)) for text in texts]
-        for text, encoding in zip(texts, tokens, strict=True):
-            if all(encoding.attention_mask):
-                _log.warning("Only the first %d tokens of %.40r... are read.", TOKENS - 1, text)
+        if any(all(encoding.attention_mask) for encoding in tokens):
+            _log.warning("Only the first %d tokens of a long sentence are read.", TOKENS - 1)
         vectors, states = self._tower(torch.tensor([t.ids for t in tokens], device=self._device))
         return [
             Sentence(F.normalize(vector, dim=0), words[: sum(encoding.attention_mask)].clone())

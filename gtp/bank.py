@@ -8,8 +8,12 @@ from safetensors.numpy import load_file
 
 from gtpsearch.gtp.assets import SHIPPED_BANK
 
+BANK_SIZE = 1024
+BANK_NEIGHBOURS = 16
+"""A picture's background is its mean cosine to this many of its nearest sentences."""
+
 
 @cache
 def load_bank() -> NDArray[np.float32]:
-    """(1024, 768). benchmarks/make_bank.py writes the file."""
+    """(BANK_SIZE, 768). benchmarks/make_bank.py writes the file."""
     return load_file(SHIPPED_BANK)["vectors"].astype(np.float32)

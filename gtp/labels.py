@@ -50,7 +50,7 @@ def read_labels(paths: Iterable[Path], captions_per_video: int) -> dict[Path, li
 
 def _label(folder: Path, captions_per_video: int, fields: dict[str, Any]) -> Label:
     fields = {name: value for name, value in fields.items() if value is not None}
-    video = (folder / Path(text_field(fields, "video")).expanduser()).absolute()
+    video = (folder / text_field(fields, "video")).absolute()
     if not video.is_file():
         raise InputError(f"There is no file {video}. Paths are relative to the label file.")
     split = fields.get("split")

@@ -58,8 +58,8 @@ def plain_reels(scenes: Sequence[Scene]) -> list[Moment]:
     """
     random = np.random.default_rng(0)
     moments = []
-    for _ in range(min(_MAX_REELS, len(scenes))):
-        by_source = {scenes[n].source: scenes[n] for n in random.permutation(len(scenes))[-32:]}
+    for _ in range(min(_MAX_REELS, len(scenes)) if len({s.source for s in scenes}) > 1 else 0):
+        by_source = {scenes[n].source: scenes[n] for n in random.permutation(len(scenes))}
         chosen = list(by_source.values())[:_SCENES_PER_REEL]
         features = np.concatenate([scene.features[:_MAX_SCENE_CLIPS] for scene in chosen])
         pickables = [scene.pickable[:_MAX_SCENE_CLIPS] for scene in chosen]

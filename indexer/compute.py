@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from gtpsearch.gtp.assets import FEATURE_SIZE
 from gtpsearch.gtp.timeline import encoding_windows
 from gtpsearch.indexer.decode import Pixels, open_video
-from gtpsearch.indexer.job import Advanced, Computed, Job
+from gtpsearch.indexer.job import HALF, Advanced, Computed, Job
 from gtpsearch.indexer.proxy import write_proxy
 
 _PICTURES_PER_BATCH = 4
-_HALF = np.dtype("<f2")
 
 Halves = NDArray[np.float16]
 
@@ -50,11 +49,11 @@ def compute(job: Job, models: Models) -> Iterator[Advanced | Computed]:
                 pending.append(models.embed(np.stack(pictures)))
                 pictures = []
             if len(pending) > models.batches_in_flight:
-                features.write(pending.popleft()().astype(_HALF).tobytes())
+                features.write(pending.popleft()().astype(HALF).tobytes())
                 yield Advanced(job, clip.end_seconds / max(reader.stated_seconds, clip.end_seconds))
         if pictures:
             pending.append(models.embed(np.stack(pictures)))
-        features.writelines(wait().astype(_HALF).tobytes() for wait in pending)
+        features.writelines(wait().astype(HALF).tobytes() for wait in pending)
     _encode(job, count, models)
     yield Computed(job, count, clip.end_seconds, *reader.size, reader.damaged)
 
@@ -69,8 +68,8 @@ def _encode(job: Job, count: int, models: Models) -> None:
         for read, keep in encoding_windows(count):
             window = np.fromfile(
                 job.features,
-                (_HALF, FEATURE_SIZE),
+                (HALF, FEATURE_SIZE),
                 count=read.stop - read.start,
-                offset=read.start * FEATURE_SIZE * _HALF.itemsize,
+                offset=read.start * FEATURE_SIZE * HALF.itemsize,
             )
-            encodings.write(models.encode(window)[keep].astype(_HALF).tobytes())
+            encodings.write(models.encode(window)[keep].astype(HALF).tobytes())

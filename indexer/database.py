@@ -8,9 +8,11 @@ import sqlalchemy as sa
 from gtpsearch.gtp.errors import StoreError
 
 DATABASE_NAME = "gtpsearch.db"
+PROXIES_FOLDER = "proxies"
 
 
 def connect(folder: Path) -> sa.Engine:
+    """With the default journal, since one that writes ahead needs write access even to read."""
     url = sa.URL.create("sqlite", database=str(folder / DATABASE_NAME))
     engine = sa.create_engine(url, connect_args={"timeout": 30})
 
@@ -39,12 +41,6 @@ def format_version(engine: sa.Engine) -> int:
         if not sa.inspect(connection).has_table("alembic_version"):
             return 0
         return int(connection.scalar(sa.text("SELECT version_num FROM alembic_version")))
-
-
-def allow_readers_while_writing(engine: sa.Engine) -> None:
-    """SQLite keeps this setting in the file, and takes it only outside a transaction."""
-    with engine.connect() as connection:
-        connection.connection.cursor().execute("PRAGMA journal_mode = WAL")
 
 
 def upgrade(connection: sa.Connection) -> None:

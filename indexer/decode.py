@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -33,6 +34,12 @@ _DEMUXERS = "asf,avi,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegv
 # Matroska rounds timestamps to milliseconds, which must not move a frame past a clip's start.
 _ROUNDING_SECONDS = Fraction(1, 1000)
 _SCALING = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+# Before version 19, PyAV refused files whose tags are not UTF-8. Since then it has no such option.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
+_BROADCAST_FORMATS = ("mpeg", "mpegts")
+_LONGEST_BROADCAST_GAP_SECONDS = 10
 _UNTAGGED_COLORSPACE = 2
 _HD_SHORT_SIDE = 720
 
@@ -53,7 +60,7 @@ def open_video(path: Path) -> Iterator["VideoReader"]:
         container = av.open(
             f"file:{path.absolute()}",
             container_options={"format_whitelist": _DEMUXERS},
-            metadata_errors="replace",
+            **_LENIENT_TAGS,
         )
     except OSError as error:
         raise VideoError(f"cannot be read ({error.strerror})") from error
@@ -76,7 +83,7 @@ class VideoReader:
         self._stream = max(streams, key=lambda s: bool(s.disposition & Disposition.default))
         if self._stream.codec_context is None:
             raise VideoError("its video codec is not supported")
-        self._stream.thread_type = "AUTO"
+        self._stream.codec_context.thread_type = "AUTO"
         self._fps = self._stream.guessed_rate or Fraction(25)
         self._picture_scaler = VideoReformatter()
         self._preview_scaler = VideoReformatter()
@@ -116,13 +123,17 @@ class VideoReader:
         """Each frame with the time at which it leaves the screen: it holds over any gap."""
         origin = Fraction(self._container.start_time or 0, av.time_base)
         time_base = self._stream.time_base or 1 / self._fps
+        may_jump = self._container.format.name in _BROADCAST_FORMATS
         shown, shown_at, due = None, Fraction(0), Fraction(0)
         for frame in self._frames():
             time = due if frame.pts is None else frame.pts * time_base - origin
             if shown is None:
                 self.size = self._displayed_size(frame)
             else:
-                if time < shown_at - 1:  # The clock restarted, as in recordings that were joined.
+                # The clock restarted, as it does in recordings that were joined.
+                if time < shown_at - 1 or (
+                    may_jump and time > due + _LONGEST_BROADCAST_GAP_SECONDS
+                ):
                     origin -= due - time
                     time = due
                 time = max(time, shown_at)
@@ -139,8 +150,10 @@ class VideoReader:
             for packet in self._container.demux(self._stream):
                 try:
                     yield from self._stream.decode(packet)
-                except av.InvalidDataError:
+                except av.FFmpegError:
                     self.damaged = True
+        except OSError as error:  # The disk's fault, so the next run may get the whole file.
+            raise VideoError(f"cannot be read to its end ({error.strerror})") from error
         except av.FFmpegError:
             self.damaged = True
 

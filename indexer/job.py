@@ -4,7 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from gtpsearch.gtp.assets import BackboneFiles
+
+HALF = np.dtype("<f2")
+"""Of features and encodings, from a job's files to the store's rows."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.indexer.database import DATABASE_NAME
+from gtpsearch.indexer.database import DATABASE_NAME, PROXIES_FOLDER
 
 VIDEO_SUFFIXES = frozenset({
     ".3g2", ".3gp", ".asf", ".avi", ".divx", ".dv", ".f4v", ".flv", ".m2t", ".m2ts", ".m2v",
@@ -50,9 +50,8 @@ def existing(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
 def scan(roots: Iterable[Path], on_skip: OnSkip) -> list[SourceFile]:
     """A file named outright is tried whatever its suffix."""
     found: dict[Path, SourceFile] = {}
-    visited: set[Path] = set()
     for root in roots:
-        for path in _walk(root, visited, on_skip) if root.is_dir() else [root]:
+        for path in _walk(root, on_skip) if root.is_dir() else [root]:
             try:
                 found[path] = SourceFile.at(path)
             except OSError as error:
@@ -64,18 +63,20 @@ def unreadable(error: OSError) -> str:
     return f"cannot be read ({error.strerror})"
 
 
-def _walk(root: Path, visited: set[Path], on_skip: OnSkip) -> Iterator[Path]:
+def _walk(root: Path, on_skip: OnSkip) -> Iterator[Path]:
     def report(error: OSError) -> None:
         on_skip(Path(error.filename), unreadable(error))
 
     for name, folders, files in os.walk(root, onerror=report, followlinks=True):
         folder = Path(name)
-        # A store's proxies are videos too, and a link can lead back to where it started.
-        if DATABASE_NAME in files or folder.resolve() in visited:
-            folders.clear()
+        real = folder.resolve()
+        if any(real == above.resolve() for above in folder.parents if above.is_relative_to(root)):
+            folders.clear()  # A link has led back to where it started.
             continue
-        visited.add(folder.resolve())
-        folders[:] = sorted(child for child in folders if not child.startswith("."))
+        ours = PROXIES_FOLDER if DATABASE_NAME in files else None  # Proxies are videos too.
+        folders[:] = sorted(
+            child for child in folders if not child.startswith(".") and child != ours
+        )
         for file in sorted(files):
             if not file.startswith(".") and Path(file).suffix.lower() in VIDEO_SUFFIXES:
                 yield folder / file

@@ -17,10 +17,10 @@ from gtpsearch.gtp.errors import InputError, StoreError
 from gtpsearch.gtp.files import fingerprint
 from gtpsearch.gtp.timeline import clip_count
 from gtpsearch.indexer import database
+from gtpsearch.indexer.job import HALF
 from gtpsearch.indexer.scan import SourceFile, absolute
 from gtpsearch.indexer.schema import FORMAT_VERSION, clips, files, settings, videos
 
-HALF = np.dtype("<f2")
 SHIPPED = "shipped"
 """In place of a head's file: the head that comes with the package."""
 FAISS = "faiss"
@@ -62,7 +62,7 @@ def store_folder(folder: StrPath | None) -> Path:
 
 
 def proxy_path(folder: Path, video_id: str) -> Path:
-    return folder / "proxies" / video_id[:2] / f"{video_id}.mp4"
+    return folder / database.PROXIES_FOLDER / video_id[:2] / f"{video_id}.mp4"
 
 
 def head_file(head: StrPath) -> Path:
@@ -91,7 +91,6 @@ class Store:
         if version == 0 and not create:
             raise self.empty_error()
         if version < FORMAT_VERSION:
-            database.allow_readers_while_writing(self.engine)
             with self.engine.begin() as connection:
                 database.upgrade(connection)
                 if version == 0:

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from gtpsearch.gtp.assets import SHIPPED_HEAD
 from gtpsearch.gtp.errors import StoreError
 from gtpsearch.gtp.files import fingerprint, replacing
-from gtpsearch.indexer.job import Computed
+from gtpsearch.indexer.job import HALF, Computed
 from gtpsearch.indexer.scan import SourceFile
 from gtpsearch.indexer.schema import clips, files, settings, videos
-from gtpsearch.indexer.store import HALF, SHIPPED, Store, StrPath, Video, proxy_path, store_folder
+from gtpsearch.indexer.store import SHIPPED, Store, StrPath, Video, proxy_path, store_folder
 
 _ROWS_PER_INSERT = 512
 

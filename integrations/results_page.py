@@ -25,7 +25,7 @@ _MEDIA_TYPES = {
 @dataclass(frozen=True)
 class Section:
     query: str
-    results: Sequence[tuple[Result, Path]]
+    results: Sequence[tuple[Result, str]]
 
 
 class ResultsPage:
@@ -35,9 +35,9 @@ class ResultsPage:
 
     def add(self, query: str, results: Sequence[Result], thumbnails: Sequence[Path]) -> None:
         if (room := MAX_THUMBNAILS - self._count) > 0:
-            self._sections.append(
-                Section(query, list(zip(results, thumbnails, strict=True))[:room])
-            )
+            # Read now: by the end of a long batch, the cache may have dropped these files.
+            urls = map(_data_url, thumbnails[:room])
+            self._sections.append(Section(query, list(zip(results, urls, strict=False))))
         self._count += len(results)
 
     def write(self, path: Path) -> None:
@@ -46,7 +46,7 @@ class ResultsPage:
             autoescape=True,
             undefined=jinja2.StrictUndefined,
         )
-        environment.filters.update(clock=clock, spans=spans, printable=printable, data=_data_url)
+        environment.filters.update(clock=clock, spans=spans, printable=printable)
         html = environment.get_template("results.html").stream(
             sections=self._sections, left_out=max(0, self._count - MAX_THUMBNAILS)
         )

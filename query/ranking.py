@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.bank import load_bank
+from gtpsearch.gtp.bank import BANK_NEIGHBOURS, load_bank
 from gtpsearch.gtp.timeline import around
 from gtpsearch.indexer.store import Store, Video
 from gtpsearch.indexer.vectors import VectorIndex
@@ -18,10 +18,9 @@ CUTOFF_SCORE = 0.5
 # footage would drown a short scene.
 _PASSAGE_CLIPS = 9
 _POOLING_TEMPERATURE = 0.05
-_BANK_NEIGHBOURS = 16
 _BANK_WEIGHT = 0.5
-# From benchmarks/calibrate.py. They map a margin to a score, and change no order.
-_CUTOFF_MARGIN = 0.03
+# These map a margin to a score, and change no order. benchmarks/calibrate.py gives the cut-off.
+_CUTOFF_MARGIN = 0.002
 _MARGIN_SCALE = 0.02
 
 Vector = NDArray[np.float32]
@@ -65,7 +64,7 @@ def margins(passages: Sequence[NDArray[np.floating]], vector: Vector) -> NDArray
     starts = np.cumsum([0, *map(len, passages[:-1])])
     pooled = np.add.reduceat(features * weights[:, None], starts)
     pooled /= np.linalg.norm(pooled, axis=1, keepdims=True)
-    nearest = np.partition(pooled @ load_bank().T, -_BANK_NEIGHBOURS)[:, -_BANK_NEIGHBOURS:]
+    nearest = np.partition(pooled @ load_bank().T, -BANK_NEIGHBOURS)[:, -BANK_NEIGHBOURS:]
     return pooled @ vector - _BANK_WEIGHT * nearest.mean(1)
 
 

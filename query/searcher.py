@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -11,6 +12,7 @@ import torch
 from gtpsearch.gtp.backbone import Sentence
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import clean_sentence
+from gtpsearch.indexer.scan import absolute
 from gtpsearch.indexer.store import Store, StrPath, Video, proxy_path
 from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
 from gtpsearch.query import ranking
@@ -65,7 +67,10 @@ class Searcher:
             ranked = ranking.rank(self._store, self._vectors, sentence.vector.numpy())[:k]
             ranked = [entry for entry in ranked if entry.score >= CUTOFF_SCORE or not cutoff]
         clips = self._picker.pick((entry.video, sentence) for entry in ranked)
-        return [result for result in map(self._result, ranked, clips) if result is not None]
+        results = [result for result in map(self._result, ranked, clips) if result is not None]
+        if video is not None:  # Not the path of some copy.
+            return [replace(result, path=absolute(video)) for result in results]
+        return results
 
     def render(self, result: Result, *, out: StrPath | None = None, format: str = "mp4") -> Path:
         """Write a result's thumbnail as "mp4", "webp", "gif" or "poster", and give its path.
@@ -74,7 +79,7 @@ class Searcher:
         """
         proxy = proxy_path(self._store.folder, result.id)
         if out is not None:
-            return render(proxy, result, Path(out).expanduser().absolute(), format)
+            return render(proxy, result, absolute(out), format)
         return self._cache.note(render(proxy, result, self._cache.folder, format))
 
     def close(self) -> None:

@@ -19,7 +19,7 @@ class ThumbnailCache:
 
     def note(self, path: Path) -> Path:
         """Mark a file in the folder as just used."""
-        path.touch()
+        os.utime(path)
         self._room -= path.stat().st_size
         if self._room < 0:
             self._prune(spare=path)

@@ -46,10 +46,28 @@ def test_the_last_frame_holds_over_a_gap(tmp_path):
     assert_timeline(read(path)[1], [1, 1.5, 1.5, 7], [2, 4, 6, 8])
 
 
-def test_joined_recordings_whose_clock_restarts(tmp_path):
-    part = clock_video(tmp_path / "part.ts", ticks(4)).read_bytes()
-    (tmp_path / "a.ts").write_bytes(part + part)
+@pytest.mark.parametrize("second_start", [0, 600])
+def test_joined_recordings_whose_clock_jumps(tmp_path, second_start):
+    parts = [
+        clock_video(tmp_path / "part.ts", [start + time for time in ticks(4)]).read_bytes()
+        for start in (0, second_start)
+    ]
+    (tmp_path / "a.ts").write_bytes(b"".join(parts))
     assert_timeline(read(tmp_path / "a.ts")[1], [1, 3, 1, 3], [2, 4, 6, 8])
+
+
+def test_one_bad_packet_costs_no_more_than_itself(tmp_path):
+    with av.open(tmp_path / "a.avi", "w") as container:
+        stream = container.add_stream("msmpeg4", 10, width=64, height=48)
+        for number in range(60):
+            frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), number, np.uint8), "rgb24")
+            for packet in stream.encode(frame):
+                if number == 25:
+                    packet.update(b"\xff" * packet.size)
+                container.mux(packet)
+    reader, clips = read(tmp_path / "a.avi")
+    assert reader.damaged
+    assert clips[-1].end_seconds == 6
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,7 @@ def test_reels_hold_eight_sources_of_at_most_twenty_seconds():
         Scene([made_up_sentence(seed=n)], unit_rows(3 + n, n), np.ones(3 + n, bool), str(n))
         for n in range(12)
     ]
+    assert plain_reels(scenes[:1] * 3) == []
     moments = plain_reels(scenes)[:8]
     assert len({moment.source for moment in moments}) == 8
     assert (sum(moment.right.astype(int) for moment in moments) == 1).all()

@@ -81,9 +81,10 @@ def test_awkward_names(library, tmp_path):
 
 def test_link_loops_and_a_store_inside_the_library(library):
     (library / "deep/back").symlink_to(library)
-    index(library, store=library / "store")
-    again = index(library, store=library / "store")
-    assert (again.indexed, again.unchanged) == (0, 2)
+    (library / "alias").symlink_to(library / "deep/er")
+    index(library, store=library)
+    again = index(library, store=library)
+    assert (again.indexed, again.unchanged) == (0, 3)
 
 
 def test_copies_and_renamed_files_are_computed_once(library, computed):

@@ -74,7 +74,8 @@ class Head(nn.Module):
         if keep is not None:
             encodings, words = encodings * keep[:, None, None], words * keep[:, None, None]
         similarity = batch.features @ batch.features.transpose(1, 2)
-        cues = self.cues(batch, similarity)
+        sameness = masked_mean(batch.features, mask).square().sum(1, keepdim=True)
+        cues = self.cues(batch, similarity, sameness)
         x = self.interaction(encodings, words, batch.word_mask, cues)
         graph = adjacency(x, mask)
         for convolution in self.convolutions:
@@ -82,7 +83,7 @@ class Head(nn.Module):
         g = self.readout(torch.cat([x, cues], -1), mask)
         relevance = self.relevance(torch.cat([g, cues], -1)).squeeze(-1)
         # The pointer's loss is noisy, and must not bend the relevance that it stands on.
-        lookahead = self.lookahead(relevance.detach(), similarity, batch.pickable)
+        lookahead = self.lookahead(relevance.detach(), similarity, sameness, batch.pickable)
         start = masked_mean(words, batch.word_mask)
         picks = self.pointer(g.detach(), start.detach(), batch.pickable, lookahead, samples)
         return HeadOutput(picks, relevance)

@@ -22,20 +22,26 @@ _COPY_COSINE = 0.95
 class Lookahead(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        # Of: a constant, and the doubt that even the best clip is right.
-        self.sharpness = nn.Parameter(torch.tensor([2.0, 0.0]))
-        self.cutoff = nn.Parameter(torch.tensor([0.5, 0.0]))
-        # For each of: copies, alike, adjacent, near.
+        # Each is linear in a constant, the doubt that even the best clip is right, and how much
+        # the video stays in one setting.
+        self.sharpness = nn.Parameter(torch.tensor([2.5, 0.0, 0.0]))
+        self.cutoff = nn.Parameter(torch.tensor([0.45, 0.0, 0.0]))
+        # For picks that are: copies, alike, adjacent, near.
         self.pair_costs = nn.Parameter(
-            torch.tensor([[0.1, 0.0], [0.0, 0.1], [0.0, 0.0], [0.0, 0.1]])
+            torch.tensor([[0.2, 0.0, 0.0], [0.0, 0.1, 0.0], [0.0, 0.0, 0.0], [0.0, 0.1, 0.0]])
         )
 
-    def forward(self, relevance: Tensor, similarity: Tensor, pickable: Tensor) -> Tensor:
-        """Logits (B, T) and cosines between clips (B, T, T) to the term (B, 5, T + 1, T + 1)."""
+    def forward(
+        self, relevance: Tensor, similarity: Tensor, sameness: Tensor, pickable: Tensor
+    ) -> Tensor:
+        """To the term (B, 5, T + 1, T + 1).
+
+        From logits (B, T), the cosines between clips (B, T, T) and their mean (B, 1).
+        """
         places = torch.arange(relevance.shape[1], device=relevance.device)
         log_chance = F.logsigmoid(relevance).masked_fill(~pickable, IMPOSSIBLE)
         best = log_chance.amax(1, keepdim=True)
-        context = torch.cat([torch.ones_like(best), 1 - best.exp()], 1)
+        context = torch.cat([torch.ones_like(best), 1 - best.exp(), one_setting(sameness)], 1)
         # For F1, a clip is worth picking if it is about half as likely as those already picked.
         gains = (log_chance - best).exp() - (context @ self.cutoff)[:, None]
         gains = gains - _EARLIER_BONUS_PER_CLIP * places
@@ -53,6 +59,11 @@ class Lookahead(nn.Module):
         costs = (likeness @ (context @ self.pair_costs.T)[:, None, :, None]).squeeze(-1)
         sharpness = (context @ self.sharpness).exp()[:, None, None]
         return best_totals(sharpness * gains[:, None], sharpness * costs, pickable)
+
+
+def one_setting(sameness: Tensor) -> Tensor:
+    """From 0 for a string of unrelated scenes to 1 for footage of one place or subject."""
+    return ((sameness - 0.66) / 0.015).sigmoid()
 
 
 def copy_likeness(similarity: Tensor) -> Tensor:

@@ -9,11 +9,11 @@ from torch.nn import functional as F
 from gtpsearch.gtp.examples import Moment
 from gtpsearch.gtp.network.batch import Batch, pad
 from gtpsearch.gtp.network.head import Head
-from gtpsearch.gtp.network.lookahead import copy_likeness
+from gtpsearch.gtp.network.lookahead import copy_likeness, one_setting
 from gtpsearch.gtp.timeline import MAX_PICKS
 
 _TRIES = 8
-_HIT_REWARD = 0.3
+_HIT_REWARD = 0.2
 _COPY_COST = 0.02
 _CUES_ONLY_SHARE = 0.3
 
@@ -50,4 +50,7 @@ def reward(places: Tensor, right: Tensor, features: Tensor) -> Tensor:
     f1 = 2 * hits / (picks + right.sum(1, keepdim=True).clamp(max=MAX_PICKS))
     picked = F.pad(features, (0, 0, 0, 1))[rows, places]
     copies = copy_likeness((picked[:, :, 1:] * picked[:, :, :-1]).sum(-1)).sum(-1)
-    return f1 + _HIT_REWARD * (hits > 0) - _COPY_COST * copies
+    # Hedging mixes unrelated scenes in a compilation, but looks natural within one setting.
+    lengths = features.any(-1).sum(1, keepdim=True)
+    hedge = one_setting((features.sum(1) / lengths).square().sum(1, keepdim=True))
+    return f1 + _HIT_REWARD * hedge * (hits > 0) - _COPY_COST * copies

@@ -22,6 +22,8 @@ class Style(Enum):
     """Unrelated scenes, as in a compilation."""
     ALIKE = auto()
     """The scenes that look most like the right one, such as those from the same source."""
+    ONE_SOURCE = auto()
+    """Look-alike scenes, drawn towards one another until they differ as parts of one video do."""
     ONE_PLACE = auto()
     """Look-alike scenes, each blended with a setting whose shots recur and cut elsewhere."""
 
@@ -33,9 +35,8 @@ class ReelMaker:
         means = np.stack([scene.features.mean(0, dtype=np.float32) for scene in scenes])
         self._looks = _unit(means - means.mean(0))
 
-    def reel(self, style: Style, clips: int, random: np.random.Generator) -> Moment:
-        """At most `clips` clips, with one sentence of one scene."""
-        target = int(random.integers(len(self._scenes)))
+    def reel(self, target: int, style: Style, clips: int, random: np.random.Generator) -> Moment:
+        """At most `clips` clips, with one sentence of the scene numbered `target`."""
         scene = self._scenes[target]
         others = self._others(target, style, random)
         parts = [self._part(target, random)[:clips]]
@@ -47,6 +48,8 @@ class ReelMaker:
             parts.append(self._part(others[len(parts) % len(others)], random)[:room])
             rights.append(False)
             room -= len(parts[-1])
+        if style is Style.ONE_SOURCE:
+            parts = _drawn_together(parts, random.uniform(0.3, 0.8))
         order = random.permutation(len(parts))
         features = np.concatenate([parts[n] for n in order])
         right = np.concatenate([np.full(len(parts[n]), rights[n]) for n in order])
@@ -91,6 +94,17 @@ class ReelMaker:
         while sum(map(len, parts)) < clips:
             parts.append(self._part(random.choice(places), random))
         return np.concatenate(parts)[:clips]
+
+
+def _drawn_together(parts: Sequence[Rows], share: float) -> list[Rows]:
+    """Keep all the variation within each part, and only `share` of that between them."""
+    means = np.stack([part.mean(0) for part in parts])
+    common = means.mean(0)
+    rest = np.square(means).sum(1).mean() - share**2 * np.square(means - common).sum(1).mean()
+    setting = common * np.sqrt(rest) / np.linalg.norm(common)
+    return [
+        _unit(p - m + share * (m - common) + setting) for p, m in zip(parts, means, strict=True)
+    ]
 
 
 def _loosened(right: NDArray[np.bool_], random: np.random.Generator) -> NDArray[np.bool_]:

@@ -12,32 +12,36 @@ from gtpsearch.gtp.examples import Moment, Scene
 from gtpsearch.gtp.timeline import WINDOW_CLIPS
 from gtpsearch.gtp.training.reels import ReelMaker, Style
 
-_STYLE_SHARES = {Style.MIXED: 0.35, Style.ALIKE: 0.25, Style.ONE_PLACE: 0.4}
+_STYLE_SHARES = {Style.MIXED: 0.35, Style.ALIKE: 0.1, Style.ONE_SOURCE: 0.3, Style.ONE_PLACE: 0.25}
 _SHORT_SHARE = 0.08
 _WORDLESS_SHARE = 0.04
 
 
 class Sampler:
     def __init__(self, scenes: Sequence[Scene], moments: Sequence[Moment]) -> None:
-        if len(scenes) < 2 and not moments:
+        if not self.can_use(scenes, moments):
             raise InputError("Training needs a timed sentence, or two captioned videos to join.")
         self._reels = ReelMaker(scenes) if len(scenes) >= 2 else None
         self._moments = moments
-        self._timed_share = len(moments) / (len(moments) + len(scenes))
+        self._count = len(moments) + (len(scenes) if self._reels else 0)
+
+    @staticmethod
+    def can_use(scenes: Sequence[Scene], moments: Sequence[Moment]) -> bool:
+        return len(scenes) >= 2 or bool(moments)
 
     def batch(self, size: int, random: np.random.Generator) -> list[Moment]:
-        # One length for the batch wastes little on padding.
-        clips = int(random.integers(16, WINDOW_CLIPS + 1))
-        moments = (self._moment(clips, random) for _ in range(size))
+        clips = int(random.integers(16, WINDOW_CLIPS + 1))  # One length wastes little on padding.
+        numbers = random.integers(self._count, size=size).tolist()
+        moments = (self._moment(number, clips, random) for number in numbers)
         return [_wordless(m, random) if random.random() < _WORDLESS_SHARE else m for m in moments]
 
-    def _moment(self, clips: int, random: np.random.Generator) -> Moment:
-        if self._reels is None or random.random() < self._timed_share:
-            return _window(self._moments[int(random.integers(len(self._moments)))], random)
+    def _moment(self, number: int, clips: int, random: np.random.Generator) -> Moment:
+        if self._reels is None or number < len(self._moments):
+            return _window(self._moments[number], random)
         if random.random() < _SHORT_SHARE:  # Many results are short, and show one scene only.
             clips = int(random.integers(2, 16))
-        style = random.choice(len(_STYLE_SHARES), p=list(_STYLE_SHARES.values()))
-        return self._reels.reel(list(_STYLE_SHARES)[style], clips, random)
+        style = list(_STYLE_SHARES)[random.choice(len(Style), p=list(_STYLE_SHARES.values()))]
+        return self._reels.reel(number - len(self._moments), style, clips, random)
 
 
 def _window(moment: Moment, random: np.random.Generator) -> Moment:

@@ -10,17 +10,17 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from gtpsearch.gtp.bank import load_bank
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.examples import Moment, Scene
 from gtpsearch.gtp.files import replacing
 from gtpsearch.gtp.head_file import save_head
-from gtpsearch.gtp.network.head import Head, HeadShape
+from gtpsearch.gtp.network.head import Head
 from gtpsearch.gtp.training.loss import loss
 from gtpsearch.gtp.training.sampler import Sampler
+from gtpsearch.gtp.training.start import Fold, held_out_folds, new_head
 
 _BATCH = 32
-_LEARNING_RATE = 2e-3
+_LEARNING_RATE = 3e-3
 _FINE_TUNING_RATE = 5e-4
 _WEIGHT_DECAY = 0.1
 _STEPS_PER_CHECKPOINT = 25
@@ -43,7 +43,10 @@ def train(
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
-        head = start or _new_head(scenes, moments)
+        head = start or new_head(scenes, moments)
+        matching = head.cues.matching
+        folds = [] if start else held_out_folds(head, scenes, moments)
+        folds = folds or [Fold(sampler, matching)]
         rate = _FINE_TUNING_RATE if start else _LEARNING_RATE
         optimizer = _optimizer(head)
         run = _name_of_run(head, scenes, moments, steps, seed)
@@ -53,8 +56,11 @@ def train(
             torch.manual_seed(int(random.integers(2**63)))
             for group in optimizer.param_groups:
                 group["lr"] = group["pace"] * rate * (1 + math.cos(math.pi * step / steps)) / 2
+            fold = folds[step % len(folds)]
+            head.cues.matching = fold.matching
             optimizer.zero_grad()
-            loss(head, sampler.batch(_BATCH, random)).backward()
+            loss(head, fold.sampler.batch(_BATCH, random)).backward()
+            head.cues.matching = matching
             for group in optimizer.param_groups:
                 torch.nn.utils.clip_grad_norm_(group["params"], 1.0)
             optimizer.step()
@@ -65,17 +71,6 @@ def train(
             on_step(step + 1)
     save_head(head.eval(), out)
     checkpoint.unlink(missing_ok=True)
-    return head
-
-
-def _new_head(scenes: Sequence[Scene], moments: Sequence[Moment]) -> Head:
-    parts = [scene.features for scene in scenes] + [m.features[m.right] for m in moments]
-    features = [torch.from_numpy(part).float() for part in parts]
-    sentences = [s for scene in scenes for s in scene.sentences] + [m.sentence for m in moments]
-    head = Head(HeadShape())
-    head.video_encoder.fit_inputs(torch.cat(features))
-    head.cues.fit_inputs(features, torch.from_numpy(load_bank()))
-    head.sentence_encoder.fit_inputs(torch.cat([s.words for s in sentences]).float())
     return head
 
 

@@ -47,7 +47,8 @@ class ElasticsearchIndex(VectorIndex):
             kind = "knn_vector" if "opensearch-knn" in plugins else "binary"
         dialect = DIALECTS[kind]
         body = {
-            "settings": dialect.settings,
+            # A fixed replica would turn a cluster of one node yellow.
+            "settings": {"index.auto_expand_replicas": "0-1", **dialect.settings},
             "mappings": {"properties": {"video": {"type": "long"}, "vector": dialect.mapping}},
         }
         self._client.request(

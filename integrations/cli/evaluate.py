@@ -57,7 +57,7 @@ def command(
         if not any(parts.values()) and len(labelled.videos) < 2:
             raise InputError(
                 f"{file} has nothing to score. It needs a timed sentence, or captions or queries "
-                "for at least two videos."
+                "for at least two videos of different sources."
             )
         for part, moments in parts.items():
             if not moments:

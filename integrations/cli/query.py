@@ -68,6 +68,7 @@ def command(
 
     requests = read_requests(text, batch, video, store)
 
+    from gtpsearch.indexer.scan import absolute
     from gtpsearch.integrations.results_page import ResultsPage
     from gtpsearch.query import Searcher
     from gtpsearch.query.thumbnail_cache import ThumbnailCache
@@ -89,7 +90,7 @@ def command(
             if not results:
                 tell(f'No match for "{request.text}". --all shows the nearest videos anyway.')
     if not no_render:
-        path = (out or ThumbnailCache().folder).expanduser().absolute() / "results.html"
+        path = absolute(out or ThumbnailCache().folder) / "results.html"
         page.write(path)
         tell(f"Results page: {path}")
         if open_page and not webbrowser.open(path.as_uri()):

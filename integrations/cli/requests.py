@@ -36,7 +36,7 @@ def read_requests(
             clean_sentence(query)
             if fields.get("video") in (None, ""):
                 return Request(query, video)
-            path = batch.parent / Path(text_field(fields, "video")).expanduser()
+            path = batch.parent / text_field(fields, "video")
             store.find_video(path)
             return Request(query, path)
 

@@ -33,5 +33,5 @@ def command(store: StoreOption = None, as_json: JsonOption = False) -> None:
     if found.videos_to_reencode:
         tell(
             f"Another head encoded {counted(found.videos_to_reencode, 'video')}. Queries are "
-            "right but slower until the next `gtpsearch index`."
+            "right but slower until the next `gtpsearch index FOLDER`."
         )

@@ -45,6 +45,8 @@ def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None
 class NoticeHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         tell(printable(record.getMessage()))
+        if record.exc_info:
+            tell(logging.Formatter().formatException(record.exc_info))
 
 
 @contextmanager

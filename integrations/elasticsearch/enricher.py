@@ -16,7 +16,7 @@ from gtpsearch.gtp.backbone import Sentence
 from gtpsearch.gtp.errors import GtpSearchError, InputError
 from gtpsearch.gtp.text import MAX_SENTENCE_CHARACTERS
 from gtpsearch.indexer.store import Store, StrPath, Video
-from gtpsearch.integrations.elasticsearch.pages import Exchange, Json, PageReader
+from gtpsearch.integrations.elasticsearch.hits import Exchange, Hit, HitReader, Json
 from gtpsearch.integrations.elasticsearch.video_field import Lookup, VideoField
 from gtpsearch.integrations.http.signing import UrlSigner, public_base
 from gtpsearch.query import Clip
@@ -28,7 +28,7 @@ MAX_HITS = 1000
 _THREADS = 32
 _SECONDS_BETWEEN_LOADS = 5
 
-_log = logging.getLogger("gtpsearch.integrations.elasticsearch")
+_log = logging.getLogger(__name__)
 
 _Additions = list[tuple[Json, Json]]
 _Wanted = tuple[Video, str | None]
@@ -62,7 +62,7 @@ class Enricher:
         self._folder, self._device = store, device
         self._public_url, self._url_seconds = public_base(public_url), url_seconds
         self._budget_seconds = budget_seconds
-        self._reader = PageReader()
+        self._reader = HitReader()
         self._threads = ThreadPoolExecutor(_THREADS, "gtpsearch")
         self._model_lock = threading.Lock()
         self._usual_seconds = 0.0
@@ -81,8 +81,6 @@ class Enricher:
     async def enrich_async(
         self, exchange: Exchange, lookup: Callable[[str, Json], Awaitable[Json]]
     ) -> bool:
-        loop = asyncio.get_running_loop()
-
         async def on_the_loop(index: str, body: Json) -> Json:
             return await asyncio.wait_for(lookup(index, body), self._budget_seconds)
 
@@ -91,6 +89,7 @@ class Enricher:
             return future.result(self._budget_seconds)
 
         with self._plain_hits_on_fault():
+            loop = asyncio.get_running_loop()
             future = asyncio.wrap_future(self._submit(exchange, from_a_thread))
             return _apply(await asyncio.wait_for(future, self._budget_seconds))
         return False
@@ -115,28 +114,21 @@ class Enricher:
     def _submit(self, exchange: Exchange, lookup: Lookup | None) -> Future[_Additions]:
         deadline = time.monotonic() + self._budget_seconds
         # Listed here: past the budget, the caller owns the response again and may change it.
-        hits = [(hit, page.sentence) for page in self._reader.pages(exchange) for hit in page.hits]
+        hits = self._reader.hits(exchange)
         if len(hits) > MAX_HITS:
             raise InputError(f"The response has {len(hits)} hits; the limit is {MAX_HITS}.")
         return self._threads.submit(self._additions, hits, lookup, deadline)
 
-    def _additions(
-        self, hits: Sequence[tuple[Json, str | None]], lookup: Lookup | None, deadline: float
-    ) -> _Additions:
+    def _additions(self, hits: Sequence[Hit], lookup: Lookup | None, deadline: float) -> _Additions:
         _check(deadline)
         if not hits:
             return []
         loaded = self._loaded or self._load()
-        lacking = [hit for hit, _ in hits if self._field.lacks_value(hit)]
-        fetched = self._field.look_up(lacking, lookup) if lacking and lookup else {}
-        paths = [
-            self._field.paths(fetched.get((hit.get("_index", ""), hit.get("_id", "")), hit))
-            for hit, _ in hits
-        ]
+        paths = self._field.paths_of(hits, lookup)
         videos = loaded.store.videos_at([path for some in paths for path in some])
         known = [
-            (hit, (video, (text or "").strip()[:MAX_SENTENCE_CHARACTERS] or None))
-            for (hit, text), some in zip(hits, paths, strict=True)
+            (hit.json, (video, (hit.sentence or "").strip()[:MAX_SENTENCE_CHARACTERS] or None))
+            for hit, some in zip(hits, paths, strict=True)
             if (video := next((videos[path] for path in some if path in videos), None))
         ]
         wanted = list(dict.fromkeys(pair for _, pair in known))

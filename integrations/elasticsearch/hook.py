@@ -9,11 +9,13 @@ import torch
 
 from gtpsearch.indexer.store import StrPath
 from gtpsearch.integrations.elasticsearch.enricher import Enricher
-from gtpsearch.integrations.elasticsearch.pages import Api, Exchange, Json
+from gtpsearch.integrations.elasticsearch.hits import Api, Exchange, Json
 from gtpsearch.integrations.http.defaults import BUDGET_SECONDS, SERVE_PORT, URL_SECONDS
 
 Client = TypeVar("Client")
 Response = TypeVar("Response")
+
+_CREDENTIALS = ("api_key", "headers", "http_auth")
 
 
 class Hook:
@@ -39,6 +41,7 @@ class Hook:
         budget_seconds: float = BUDGET_SECONDS,
         device: torch.device | str = "cpu",
     ) -> None:
+        self._budget_seconds = budget_seconds
         self._enricher = Enricher(
             video_field=video_field,
             store=store,
@@ -77,7 +80,7 @@ class Hook:
         """
         body = _body_of(response)
         api = Api.MSEARCH if "responses" in body else Api.SEARCH
-        lookup = None if client is None else lambda i, b: client.search(index=i, body=b)
+        lookup = None if client is None else self._lookup(client, {})
         self._enricher.enrich(Exchange(api, request, {}, body, sentence), lookup)
         return response
 
@@ -90,18 +93,28 @@ class Hook:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _lookup(self, client: Any, keywords: Mapping[str, Any]) -> Callable[[str, Json], Any]:
+        """With the credentials of the caller's own call, and giving up when the budget ends."""
+        credentials = {name: copy.copy(keywords[name]) for name in _CREDENTIALS if name in keywords}
+
+        def lookup(index: str, body: Json) -> Any:
+            timeout = {"request_timeout": self._budget_seconds}
+            if hasattr(client, "options"):
+                brief = client.options(**timeout, max_retries=0)
+                return brief.search(index=index, body=body, **credentials)
+            return client.search(index=index, body=body, **timeout, **credentials)
+
+        return lookup
+
     def _method(self, client: Any, api: Api) -> Callable[..., Any]:
         def method(*arguments: Any, gtp_sentence: str | None = None, **keywords: Any) -> Any:
             # Taken first, because the clients consume parts of their arguments.
             body = keywords.get("body", keywords.get("searches", next(iter(arguments), None)))
             parameters = {**(keywords.get("params") or {}), **keywords}
-            headers = {"headers": dict(keywords["headers"])} if keywords.get("headers") else {}
+            lookup = self._lookup(client, keywords)
 
             def exchange(response: object) -> Exchange:
                 return Exchange(api, body, parameters, _body_of(response), gtp_sentence)
-
-            def lookup(index: str, search: Json) -> Any:
-                return client.search(index=index, body=search, **headers)
 
             async def finish(pending: Awaitable[Response]) -> Response:
                 response = await pending

@@ -32,7 +32,7 @@ _TOKEN = re.compile(
 def sentence_of(request: Mapping[str, Any]) -> str | None:
     """`request` is a search's body, with any `q` of its URL added. None if it has no words."""
     if request.get("q") is not None:  # The server then ignores the body's query too.
-        found = [(_without_syntax(str(request["q"]), fields=True), False)]
+        found = _without_syntax(str(request["q"]), fields=True)
     else:
         found = list(_texts(request, False))
     # A filter usually limits by status or language, so it counts only if nothing else has words.
@@ -55,33 +55,34 @@ def _texts(node: object, in_filter: bool) -> Iterator[tuple[str, bool]]:
                 yield from _texts(value.get("filter"), in_filter)
             elif key in _LEADS_ON:
                 yield from _texts(value, in_filter or key == "filter")
-            elif text := _text(key, value):
-                yield text, in_filter
+            else:
+                yield from ((text, in_filter or limits) for text, limits in _leaf(key, value))
     elif callable(to_dict := getattr(node, "to_dict", None)):  # The clients' query builders.
         yield from _texts(to_dict(), in_filter)
 
 
-def _text(key: str, value: object) -> str | None:
+def _leaf(key: str, value: object) -> list[tuple[str, bool]]:
     if key in _BY_FIELD and isinstance(value, Mapping):
         value = next(iter(value.values()), None)
     elif key not in {*_PLAIN, *_WITH_SYNTAX, "model_text"}:
-        return None
+        return []
     if isinstance(value, Mapping):
         value = value.get("query", value.get("query_text"))
     if not isinstance(value, str):
-        return None
+        return []
     if key in _WITH_SYNTAX:
         return _without_syntax(value, fields=key == "query_string")
-    return value
+    return [(value, False)]
 
 
-def _without_syntax(text: str, *, fields: bool) -> str:
+def _without_syntax(text: str, *, fields: bool) -> list[tuple[str, bool]]:
     """The words of a query string, less operators, field names, ranges and all that is negated.
 
-    Without `fields` it is a simple query string, where only "-" negates and colons are text.
+    One word after a field, as in status:published, is taken for a filter and given apart. Without
+    `fields` it is a simple query string, where only "-" negates and colons are text.
     """
-    words = []
-    groups = [False]  # For each open bracket, whether its content is left out.
+    words: dict[bool, list[str]] = {False: [], True: []}
+    groups = [(False, False)]  # For each open bracket: is it left out, and is it a field's?
     leave_out = fielded = False
     for token in _TOKEN.finditer(text[:MAX_SENTENCE_CHARACTERS]):
         kind, value = token.lastgroup, token[token.lastgroup or 0]
@@ -93,13 +94,14 @@ def _without_syntax(text: str, *, fields: bool) -> str:
         elif kind == "field":
             leave_out, fielded = leave_out or value == "_exists_:", True
         elif kind != "noise":
+            left_out, in_field = leave_out or groups[-1][0], fielded or groups[-1][1]
             if kind == "open":
-                groups.append(groups[-1] or leave_out)
+                groups.append((left_out, in_field))
             elif kind == "close":
                 groups = groups[:-1] or groups
-            elif kind != "limit" and not (leave_out or groups[-1]):
+            elif kind != "limit" and not left_out:
                 word = re.sub(r"\\(.)|[*?]", r"\1", value)
-                if not fielded or re.search(r"[^\W\d]", word):  # Not year:2020.
-                    words += word.split()
+                if not in_field or re.search(r"[^\W\d]", word):  # Not year:2020.
+                    words[fielded and kind == "word"] += word.split()
             leave_out = fielded = False
-    return " ".join(words)
+    return [(" ".join(some), is_filter) for is_filter, some in words.items()]

@@ -1,16 +1,19 @@
 """Find which video file a hit stands for."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from gtpsearch.indexer.scan import absolute
 from gtpsearch.indexer.store import StrPath
-from gtpsearch.integrations.elasticsearch.pages import Json
+from gtpsearch.integrations.elasticsearch.hits import Hit, Json
 
 Lookup = Callable[[str, Json], Mapping[str, Json]]
 """Runs a search on these indices, with the caller's own credentials."""
 
 _MAX_RESULT_WINDOW = 10_000
+
+_log = logging.getLogger(__name__)
 
 
 class VideoField:
@@ -21,10 +24,21 @@ class VideoField:
             for prefix in sorted(path_map, key=len, reverse=True)
         ]
 
-    def lacks_value(self, hit: Json) -> bool:
-        return "_id" in hit and "_index" in hit and not self._values(hit)
+    def paths_of(self, hits: Sequence[Hit], lookup: Lookup | None) -> list[list[Path]]:
+        lacking = [
+            hit.json
+            for hit in hits
+            if hit.filtered and {"_index", "_id"} <= hit.json.keys() and not self._values(hit.json)
+        ]
+        fetched = {}
+        try:
+            fetched = self._look_up(lacking, lookup) if lacking and lookup else {}
+        except Exception as error:  # noqa: BLE001 (the other hits can still have thumbnails)
+            _log.warning("No thumbnails for %d hits: the lookup failed, %r", len(lacking), error)
+        keys = ((hit.json.get("_index", ""), hit.json.get("_id", "")) for hit in hits)
+        return [self.paths(fetched.get(key, hit.json)) for key, hit in zip(keys, hits, strict=True)]
 
-    def look_up(self, hits: Sequence[Json], lookup: Lookup) -> dict[tuple[str, str], Json]:
+    def _look_up(self, hits: Sequence[Json], lookup: Lookup) -> dict[tuple[str, str], Json]:
         """Fetch the field for hits that the request's filter stripped it from.
 
         This is a search of its own, so that the caller's request and response are never changed.

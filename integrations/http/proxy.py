@@ -1,7 +1,6 @@
 """The proxy: enrich searches, and stream everything else through unchanged."""
 
 import asyncio
-import gzip
 import logging
 import re
 import zlib
@@ -10,15 +9,14 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 import httpx
-import simplejson
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gtpsearch.gtp.errors import GtpSearchError
 from gtpsearch.integrations.elasticsearch.enricher import Enricher
-from gtpsearch.integrations.elasticsearch.pages import Api, Exchange, Json
-from gtpsearch.integrations.http.bodies import MAX_BODY_BYTES, buffered, inflated
+from gtpsearch.integrations.elasticsearch.hits import Api, Exchange, Json
+from gtpsearch.integrations.http.bodies import MAX_BODY_BYTES, buffered, decoded, encoded, inflated
 from gtpsearch.integrations.http.signing import THUMBNAILS_PATH
 from gtpsearch.integrations.http.upstream import Headers, Upstream, without
 
@@ -102,8 +100,7 @@ class Proxy:
         encoding = reply.headers.get("content-encoding")
         try:
             body = inflated(body, request.headers.get("content-encoding"))
-            # Decimals keep every digit of the documents' numbers.
-            response = simplejson.loads(inflated(content, encoding), use_decimal=True)
+            response = await asyncio.to_thread(decoded, content, encoding)
         except (ValueError, OSError, EOFError, zlib.error, RecursionError) as error:
             _log.warning("No thumbnails: cannot read the search or its response (%s).", error)
             return content
@@ -119,10 +116,8 @@ class Proxy:
 
         if not await self._enricher.enrich_async(exchange, lookup):
             return content
-        indent = 2 if parameters.get("pretty") in ("", "true") else None
-        separators = None if indent else (",", ":")
-        content = simplejson.dumps(response, indent=indent, separators=separators).encode()
-        return gzip.compress(content, 3) if encoding == "gzip" else content
+        pretty = parameters.get("pretty") in ("", "true")
+        return await asyncio.to_thread(encoded, response, encoding, pretty)
 
     async def _lookup(self, headers: Headers, index: str, search: Json) -> Json:
         """With all of the caller's headers that could be credentials."""
@@ -133,7 +128,7 @@ class Proxy:
         )
         target = f"/{quote(index, safe=',')}/_search".encode()
         reply = await self._upstream.send(
-            "POST", target, [*theirs, *ours.items()], simplejson.dumps(search).encode()
+            "POST", target, [*theirs, *ours.items()], encoded(search, None, False)
         )
         try:
             await reply.aread()

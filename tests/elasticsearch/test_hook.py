@@ -15,6 +15,7 @@ from gtpsearch.gtp.network.head import Head
 from gtpsearch.integrations.elasticsearch import Hook, enricher
 from gtpsearch.query.picker import Picker
 from scripts.servers import listening
+from tests.elasticsearch.mocks import http_server
 from tests.elasticsearch.responses import (
     CAT,
     MSEARCH,
@@ -148,3 +149,10 @@ def test_a_missing_store_gives_plain_hits_until_it_appears(
         assert "No videos are indexed" in caplog.text
         shutil.copytree(sample_store, tmp_path / "later")
         assert "gtp" in hits_of(hook.enrich(response_for(corpus / "reel.mp4")))[0]
+
+
+def test_the_lookup_has_the_credentials_of_the_call(hook):
+    seen, bare = [], {"hits": {"hits": [{"_index": "media", "_id": "reel"}]}}
+    with http_server(lambda request: seen.append(request) or (200, {}, bare)) as url:
+        hook.wrap(opensearchpy.OpenSearch(url)).search(index="media", api_key="abc")
+    assert [request.headers["authorization"] for request in seen] == ["ApiKey abc"] * 2

@@ -64,7 +64,7 @@ def test_credentials_and_targets_pass_through_to_the_lookup_too(proxy, upstream)
 
 
 def test_numbers_keep_every_digit(proxy, upstream):
-    numbers = '"n":[0.12345678901234567890123,1.10,123456789012345678901234567890]'
+    numbers = '"n":[0.12345678901234567890123,1.10,1.2345678E7,123456789012345678901234567890]'
     content = json.dumps(FOUND).replace('"_id"', f'{numbers},"_id"').encode()
     upstream.answer = lambda _: (200, JSON, content)
     text = proxy.get("/_search").text

@@ -6,7 +6,7 @@ import pytest
 from elasticsearch.dsl import Q
 
 from gtpsearch.gtp import InputError
-from gtpsearch.integrations.elasticsearch.pages import Api, Exchange, PageReader
+from gtpsearch.integrations.elasticsearch.hits import Api, Exchange, Hit, HitReader
 from gtpsearch.integrations.elasticsearch.sentence import sentence_of
 from gtpsearch.integrations.elasticsearch.video_field import VideoField
 
@@ -65,6 +65,8 @@ def test_requests_without_a_sentence(request_):
         ('title:"shepherd dog"~2 AND (sheep^2 OR goat*)', "shepherd dog sheep goat"),
         ('dog -cat NOT "red fox" !title:(bird OR (fish frog)) runs', "dog runs"),
         ("dog AND NOT title:cat", "dog"),
+        ("dog AND status:published AND year:(2020 OR 2021)", "dog"),
+        ("title:dog", "dog"),
         ("dog year:2020 date:[2020 TO 2021] size:>10 _exists_:title tag:/c.t/", "dog"),
         ("a close-up of 2 dogs - at night", "a close-up of 2 dogs at night"),
         (r'rock\&roll "unclosed ) quote', "rock&roll unclosed ) quote"),
@@ -78,10 +80,10 @@ def test_query_string_syntax(q, expected):
 @pytest.mark.parametrize("start", ["", "\n"])
 def test_msearch_lines_with_blank_headers(start):
     body = f'{start}{{}}\r\n{{"q": "one"}}\r\n\n{{"q": "two"}}\n'.encode()
-    exchange = Exchange(Api.MSEARCH, body, {}, {"responses": [{}, {}]})
-    assert [page.sentence for page in PageReader().pages(exchange)] == ["one", "two"]
+    exchange = Exchange(Api.MSEARCH, body, {}, {"responses": [{"hits": {"hits": [{}]}}] * 2})
+    assert [hit.sentence for hit in HitReader().hits(exchange)] == ["one", "two"]
     with pytest.raises(InputError, match="filter_path"):
-        PageReader().pages(Exchange(Api.MSEARCH, body, {}, {"responses": [{}]}))
+        HitReader().hits(Exchange(Api.MSEARCH, body, {}, {"responses": [{}]}))
 
 
 @pytest.mark.parametrize(
@@ -116,3 +118,20 @@ def test_the_longest_whole_prefix_is_mapped(value, expected):
         "": "/rest",
     }
     assert VideoField("_id", path_map).paths({"_id": value}) == [Path(expected)]
+
+
+def test_only_filtered_hits_are_looked_up_and_a_failure_spares_the_others(caplog):
+    asked = []
+
+    def lookup(index, body):
+        asked.append(body["query"]["ids"]["values"])
+        raise PermissionError
+
+    hits = [
+        Hit({"_index": "i", "_id": "video", "_source": {"path": "/a.mp4"}}, None, True),
+        Hit({"_index": "i", "_id": "photo", "_source": {}}, None, False),
+        Hit({"_index": "i", "_id": "filtered"}, None, True),
+    ]
+    assert VideoField("path", {}).paths_of(hits, lookup) == [[Path("/a.mp4")], [], []]
+    assert asked == [["filtered"]]
+    assert "PermissionError" in caplog.text

@@ -15,6 +15,7 @@ from gtpsearch.integrations.elasticsearch.sentence import sentence_of
 Json = dict[str, Any]
 
 _REMEMBERED_SCROLLS = 1024
+_FILTERS = ("_source", "source", "stored_fields", "filter_path")
 
 
 class Api(Enum):
@@ -35,28 +36,36 @@ class Exchange:
 
 
 @dataclass(frozen=True)
-class Page:
-    hits: Sequence[Json]
+class Hit:
+    """`filtered` is whether the request may have kept fields of the document out of `json`."""
+
+    json: Json
     sentence: str | None
+    filtered: bool
 
 
-class PageReader:
+class HitReader:
     """The later pages of a scroll carry no query, so its sentence is remembered."""
 
     def __init__(self) -> None:
         self._scrolls: LRUCache[str, str | None] = LRUCache(_REMEMBERED_SCROLLS)
         self._lock = threading.Lock()
 
-    def pages(self, exchange: Exchange) -> list[Page]:
+    def hits(self, exchange: Exchange) -> list[Hit]:
         given, response = exchange.sentence, exchange.response
         if exchange.api is Api.MSEARCH:
             responses, requests = response.get("responses", []), _msearch_bodies(exchange.body)
-            if given is not None:
-                return [Page(_hits(item), given) for item in responses]
-            if responses and len(responses) != len(requests):
-                raise InputError("filter_path dropped some responses, so their order is unknown.")
-            pairs = zip(responses, requests, strict=False)
-            return [Page(_hits(item), sentence_of(request)) for item, request in pairs]
+            if len(responses) != len(requests):
+                if responses and given is None:
+                    raise InputError(
+                        "The responses do not pair with the searches. Is it filter_path?"
+                    )
+                requests = [{} for _ in responses]
+            return [
+                hit
+                for item, body in zip(responses, requests, strict=True)
+                for hit in _hits(item, given or sentence_of(body), {**body, **exchange.parameters})
+            ]
 
         request = {**_object(exchange.body), **exchange.parameters}
         sentence = sentence_of(request) if given is None else given
@@ -65,11 +74,14 @@ class PageReader:
                 sentence = self._scrolls.get(str(request.get("scroll_id")))
             if "_scroll_id" in response:
                 self._scrolls[response["_scroll_id"]] = sentence
-        return [Page(_hits(response), sentence)]
+        return _hits(response, sentence, {} if exchange.api is Api.SCROLL else request)
 
 
-def _hits(response: Json) -> list[Json]:
-    return response.get("hits", {}).get("hits", [])
+def _hits(response: Json, sentence: str | None, request: Json) -> list[Hit]:
+    """An empty `request` may be one that we do not know."""
+    filtered = not request or any(key.startswith(_FILTERS) for key in request)
+    hits = response.get("hits", {}).get("hits", [])
+    return [Hit(hit, sentence, filtered or "_source" not in hit) for hit in hits]
 
 
 def _object(body: Any) -> Json:
