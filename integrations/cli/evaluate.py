@@ -67,8 +67,9 @@ def command(
                 methods = {method: asdict(row) for method, row in scores.items()}
                 show_json({"labels": file, "part": part, "sentences": len(moments), **methods})
             else:
-                show(f"\n{file}: {part}, {counted(len(moments), 'sentence')}")
+                show(f"{file}: {part}, {counted(len(moments), 'sentence')}")
                 _show_moments(scores)
+                show("")
         if len(labelled.videos) >= 2:
             ranked = evaluate_ranking(labelled.searches, labelled.videos)
             sentences, videos = len(labelled.searches), len(labelled.videos)
@@ -76,10 +77,11 @@ def command(
                 about = {"labels": file, "part": "ranking", "sentences": sentences}
                 show_json({**about, "videos": videos, **asdict(ranked)})
             else:
-                show(f"\n{file}: ranking {videos:,} videos for {sentences:,} sentences")
+                show(f"{file}: ranking {videos:,} videos for {sentences:,} sentences")
                 _show_ranking(ranked)
+                show("")
     if not as_json:
-        show("\nIn brackets: 95% bootstrap intervals over videos. A lead that spans zero is a tie.")
+        show("In brackets: 95% bootstrap intervals over videos. A lead that spans zero is a tie.")
 
 
 def _show_moments(scores: Mapping[str, "MomentScores"]) -> None:
