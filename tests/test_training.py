@@ -95,4 +95,4 @@ def test_the_reward_favours_variety_but_never_dropping_a_right_clip():
     tries = [[0, 1, 2, 8, 8], [0, 2, 8, 8, 8], [0, 1, 8, 8, 8], [0, 8, 8, 8, 8], [5, 8, 8, 8, 8]]
     (rewards,) = reward(torch.tensor([tries]), right, features[None]).tolist()
     assert rewards == sorted(set(rewards), reverse=True)
-    assert rewards[-1] == 0
+    assert rewards[-1] <= 0

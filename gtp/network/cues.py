@@ -24,7 +24,7 @@ class Cues(nn.Module):
         self.corrections = nn.Parameter(torch.tensor([-0.4, 0.4]))
 
     def forward(self, batch: Batch, similarity: Tensor, sameness: Tensor) -> Tensor:
-        """With the cosines between clips (B, T, T) and their mean (B, 1), to (B, T, CUE_COUNT)."""
+        """With the cosines between clips (B, T, T) and their median (B, 1), to (B, T, cues)."""
         mask = batch.clip_mask
 
         def averaged(x: Tensor, logits: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from gtpsearch.gtp.assets import FEATURE_SIZE
+from gtpsearch.gtp.network import rowwise
 from gtpsearch.gtp.network.batch import Batch, masked_mean
 from gtpsearch.gtp.network.cues import CUE_COUNT, Cues
 from gtpsearch.gtp.network.encoders import BiGRU, Encoder
@@ -74,7 +75,7 @@ class Head(nn.Module):
         if keep is not None:
             encodings, words = encodings * keep[:, None, None], words * keep[:, None, None]
         similarity = batch.features @ batch.features.transpose(1, 2)
-        sameness = masked_mean(batch.features, mask).square().sum(1, keepdim=True)
+        sameness = rowwise.sameness(similarity, mask)
         cues = self.cues(batch, similarity, sameness)
         x = self.interaction(encodings, words, batch.word_mask, cues)
         graph = adjacency(x, mask)

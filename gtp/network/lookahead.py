@@ -36,7 +36,7 @@ class Lookahead(nn.Module):
     ) -> Tensor:
         """To the term (B, 5, T + 1, T + 1).
 
-        From logits (B, T), the cosines between clips (B, T, T) and their mean (B, 1).
+        From logits (B, T), the cosines between clips (B, T, T) and their median (B, 1).
         """
         places = torch.arange(relevance.shape[1], device=relevance.device)
         log_chance = F.logsigmoid(relevance).masked_fill(~pickable, IMPOSSIBLE)
@@ -63,7 +63,7 @@ class Lookahead(nn.Module):
 
 def one_setting(sameness: Tensor) -> Tensor:
     """From 0 for a string of unrelated scenes to 1 for footage of one place or subject."""
-    return ((sameness - 0.66) / 0.015).sigmoid()
+    return ((sameness - 0.65) / 0.015).sigmoid()
 
 
 def copy_likeness(similarity: Tensor) -> Tensor:

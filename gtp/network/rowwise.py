@@ -15,3 +15,9 @@ def spread(x: Tensor, mask: Tensor) -> Tensor:
 
 def maximum(x: Tensor, mask: Tensor) -> Tensor:
     return x.masked_fill(~mask, -torch.inf).amax(1, keepdim=True)
+
+
+def sameness(similarity: Tensor, mask: Tensor) -> Tensor:
+    """The median cosine between clips (B, T, T). A mean would rise with a few still scenes."""
+    pairs = similarity.masked_fill(~(mask[:, None] & mask[..., None]), torch.inf).flatten(1)
+    return pairs.sort().values.take_along_dim(mask.sum(1, keepdim=True).square() // 2, 1)

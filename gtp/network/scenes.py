@@ -17,7 +17,7 @@ class SameScene(nn.Module):
         self.cut = nn.Linear(_HIDDEN, 1)
 
     def forward(self, similarity: Tensor, mask: Tensor, sameness: Tensor) -> Tensor:
-        """`sameness` (B, 1) is the mean cosine over the whole video."""
+        """`sameness` (B, 1) is the median cosine over the whole video."""
         clips = mask.shape[1]
         alike = 5 * (torch.where(mask[:, None] & mask[..., None], similarity, 0.5) - 0.7)
         alike = F.pad(alike, (_REACH,) * 4, value=-1)

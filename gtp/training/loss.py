@@ -10,10 +10,12 @@ from gtpsearch.gtp.examples import Moment
 from gtpsearch.gtp.network.batch import Batch, pad
 from gtpsearch.gtp.network.head import Head
 from gtpsearch.gtp.network.lookahead import copy_likeness, one_setting
+from gtpsearch.gtp.network.rowwise import sameness
 from gtpsearch.gtp.timeline import MAX_PICKS
 
 _TRIES = 8
 _HIT_REWARD = 0.2
+_WRONG_COST = 0.03
 _COPY_COST = 0.02
 _CUES_ONLY_SHARE = 0.3
 
@@ -50,7 +52,7 @@ def reward(places: Tensor, right: Tensor, features: Tensor) -> Tensor:
     f1 = 2 * hits / (picks + right.sum(1, keepdim=True).clamp(max=MAX_PICKS))
     picked = F.pad(features, (0, 0, 0, 1))[rows, places]
     copies = copy_likeness((picked[:, :, 1:] * picked[:, :, :-1]).sum(-1)).sum(-1)
-    # Hedging mixes unrelated scenes in a compilation, but looks natural within one setting.
-    lengths = features.any(-1).sum(1, keepdim=True)
-    hedge = one_setting((features.sum(1) / lengths).square().sum(1, keepdim=True))
-    return f1 + _HIT_REWARD * hedge * (hits > 0) - _COPY_COST * copies
+    # Hedging looks natural within one setting. In a compilation, a wrong clip is glaring.
+    hedge = one_setting(sameness(features @ features.transpose(1, 2), features.any(-1)))
+    caution = hedge * _HIT_REWARD * (hits > 0) - (1 - hedge) * _WRONG_COST * (picks - hits)
+    return f1 + caution - _COPY_COST * copies

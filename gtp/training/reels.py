@@ -39,13 +39,16 @@ class ReelMaker:
         """At most `clips` clips, with one sentence of the scene numbered `target`."""
         scene = self._scenes[target]
         others = self._others(target, style, random)
-        parts = [self._part(target, random)[:clips]]
+        longest = (
+            random.integers(2, 6) if style is Style.MIXED and random.random() < 0.25 else clips
+        )
+        parts = [self._part(target, random)[: min(longest, clips)]]
         if len(parts[0]) >= 4 and random.random() < 0.1:  # The scene comes back later.
             parts = np.split(parts[0], [random.integers(2, len(parts[0]) - 1)])
         rights = [True] * len(parts)
         room = clips - sum(map(len, parts))
         while room > 0:
-            parts.append(self._part(others[len(parts) % len(others)], random)[:room])
+            parts.append(self._part(others[len(parts) % len(others)], random)[: min(longest, room)])
             rights.append(False)
             room -= len(parts[-1])
         if style is Style.ONE_SOURCE:
@@ -56,7 +59,7 @@ class ReelMaker:
         if style is Style.ONE_PLACE:
             share = random.uniform(0.3, 0.8)
             features = _unit(share * features + (1 - share) * self._setting(others, clips, random))
-        if style is not Style.MIXED and random.random() < 0.5:
+        if style in (Style.ONE_SOURCE, Style.ONE_PLACE) and random.random() < 0.5:
             right = _loosened(right, random)
         sentence = scene.sentences[int(random.integers(len(scene.sentences)))]
         return Moment(

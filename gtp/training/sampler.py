@@ -12,7 +12,7 @@ from gtpsearch.gtp.examples import Moment, Scene
 from gtpsearch.gtp.timeline import WINDOW_CLIPS
 from gtpsearch.gtp.training.reels import ReelMaker, Style
 
-_STYLE_SHARES = {Style.MIXED: 0.35, Style.ALIKE: 0.1, Style.ONE_SOURCE: 0.3, Style.ONE_PLACE: 0.25}
+_STYLE_SHARES = {Style.MIXED: 0.4, Style.ALIKE: 0.1, Style.ONE_SOURCE: 0.28, Style.ONE_PLACE: 0.22}
 _SHORT_SHARE = 0.08
 _WORDLESS_SHARE = 0.04
 
