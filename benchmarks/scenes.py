@@ -31,6 +31,8 @@ SENTENCES = {
     "dog": "a woman plays with her dog",
     "football": "a man juggles a football in a park",
 }
+# The hour's other footage has a car in a parking lot too, so only this tells the two apart.
+CARS_FROM_ABOVE = "a car seen from above on grey asphalt"
 SCENE_SECONDS = 8
 HOUR_FPS = 4
 HOUR_STARTS = dict(zip(SENTENCES, (300.5, 903.25, 1500, 2101.5, 2702.75, 3400.25), strict=True))
@@ -88,6 +90,8 @@ def main(data: Path, work: Path) -> None:
                 f"{name:10}{first:15}{f1(in_reel, place * SCENE_SECONDS):<9.2f}{error:<13.1f}"
                 f"{f1(in_hour, HOUR_STARTS[name]):.2f}"
             )
+        (in_hour,) = joined.search(CARS_FROM_ABOVE, video=long)
+        print(f"{CARS_FROM_ABOVE:47}{f1(in_hour, HOUR_STARTS['cars']):.2f}")
 
 
 if __name__ == "__main__":
