@@ -41,7 +41,7 @@ def opensearch(micromamba: str = "micromamba") -> Iterator[str]:
             "OPENSEARCH_TMPDIR": str(home / "logs"),
         }
         command = [
-            home / "bin/opensearch",
+            str(home / "bin/opensearch"),
             *(f"-E{key}={value}" for key, value in settings.items()),
         ]
         log, ports = folder / "log", home / "logs/http.ports"

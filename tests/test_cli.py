@@ -76,6 +76,12 @@ def test_the_download_is_announced_and_its_failure_explained(tmp_path):
     assert done.stderr.index("Downloading the backbone") < done.stderr.index("Cannot download")
 
 
+def test_a_terminal_that_cannot_show_a_name(tmp_path, computed):
+    index([], store=tmp_path / "犬")
+    done = run("status", "--store", tmp_path / "犬", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "\\u72ac" in done.stdout
+
+
 def test_display():
     assert (
         spans([Clip(0, 2, 1), Clip(2, 4, 1), Clip(3600, 3602, 1)]) == "0:00-0:04, 1:00:00-1:00:02"

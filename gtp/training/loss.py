@@ -14,7 +14,7 @@ from gtpsearch.gtp.network.rowwise import sameness
 from gtpsearch.gtp.timeline import MAX_PICKS
 
 _TRIES = 8
-_HIT_REWARD = 0.2
+_HIT_REWARD = 0.3
 _WRONG_COST = 0.03
 _COPY_COST = 0.02
 _CUES_ONLY_SHARE = 0.3

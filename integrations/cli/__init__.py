@@ -1,5 +1,6 @@
 """The `gtpsearch` command. Each command imports what it needs when it runs, so help is quick."""
 
+import io
 import logging
 import os
 import signal
@@ -28,6 +29,8 @@ app.command("eval")(evaluate.command)
 
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The terminal may lack a name's characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("gtpsearch")
     logger.addHandler(NoticeHandler())
     logger.setLevel(logging.INFO)

@@ -96,7 +96,7 @@ def _show_moments(scores: Mapping[str, "MomentScores"]) -> None:
             [
                 method,
                 _interval(row.f1, ".3f"),
-                _interval(row.holds_right_clip, ".2f"),
+                _interval(row.holds_right_clip, ".3f"),
                 f"{row.mean_picks:.1f}",
                 "" if method == HEAD else lead(row.head_lead),
             ]
