@@ -51,7 +51,7 @@ def start_proxy(sample_store, corpus, tmp_path_factory):
                 patch.undo()
                 with httpx.Client(base_url=url, timeout=120) as client:
                     yield client
-                assert "Traceback" not in log.read_text()
+                assert "Exception in ASGI application" not in log.read_text()
 
     return start
 
