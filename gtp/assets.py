@@ -14,6 +14,7 @@ FEATURE_SIZE = 768
 PICTURE_SIDE = 224
 SHIPPED_HEAD = Path(__file__).parent / "weights" / "head.safetensors"
 SHIPPED_BANK = Path(__file__).parent / "weights" / "bank.safetensors"
+SHIPPED_SCALES = Path(__file__).parent / "weights" / "scales.safetensors"
 
 # Stored features are only comparable with those of the very same weights.
 _REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
@@ -33,11 +34,16 @@ def cache_folder() -> Path:
     return Path(folder).expanduser().absolute()
 
 
+def thumbnails_folder() -> Path:
+    """A file here that shows one video is named by that video's id, a dash and more."""
+    return cache_folder() / "thumbnails"
+
+
 def backbone_files() -> BackboneFiles:
     """Download the backbone if this user does not have it. Otherwise use no network."""
     from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
-    names = ("model.safetensors", "tokenizer.json")
+    names = ("model.safetensors", "tokenizer.model")
     cached = [try_to_load_from_cache(BACKBONE, name, revision=_REVISION) for name in names]
     paths = [path for path in cached if isinstance(path, str)]
     if len(paths) < len(names):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -37,22 +37,24 @@ class SentenceEmbedder:
     def __init__(self, files: BackboneFiles, device: torch.device) -> None:
         self._device = device
         self._tower = TextTower.load(files.weights, device)
-        self._tokenizer = Tokenizer.from_file(str(files.tokenizer))
-        self._tokenizer.enable_padding(length=TOKENS, pad_token="<pad>")
-        self._tokenizer.enable_truncation(TOKENS)
-        self._tokenizer.encode_special_tokens = True  # A typed "<eos>" stays text.
+        self._tokenizer = SentencePieceProcessor(model_proto=files.tokenizer.read_bytes())
 
     @torch.no_grad()
     def embed(self, texts: Sequence[str]) -> list[Sentence]:
         """The results are on the CPU."""
-        tokens = [self._tokenizer.encode(clean_sentence(text)) for text in texts]
-        if any(all(encoding.attention_mask) for encoding in tokens):
-            _log.warning("Only the first %d tokens of a long sentence are read.", TOKENS - 1)
-        vectors, states = self._tower(torch.tensor([t.ids for t in tokens], device=self._device))
+        rows = [self._token_ids(text) for text in texts]
+        padded = [row + [self._tokenizer.pad_id()] * (TOKENS - len(row)) for row in rows]
+        vectors, states = self._tower(torch.tensor(padded, device=self._device))
         return [
-            Sentence(F.normalize(vector, dim=0), words[: sum(encoding.attention_mask)].clone())
-            for vector, words, encoding in zip(vectors.cpu(), states.cpu(), tokens, strict=True)
+            Sentence(F.normalize(vector, dim=0), words[: len(row)].clone())
+            for vector, words, row in zip(vectors.cpu(), states.cpu(), rows, strict=True)
         ]
+
+    def _token_ids(self, text: str) -> list[int]:
+        ids = self._tokenizer.encode(clean_sentence(text))
+        if len(ids) >= TOKENS:
+            _log.warning("Only the first %d tokens of a long sentence are read.", TOKENS - 1)
+        return [*ids[: TOKENS - 1], self._tokenizer.eos_id()]
 
 
 class PictureEmbedder:

@@ -1,0 +1,85 @@
+"""Write the scales for the int8 vision tower: python -m benchmarks.make_scales VIDEOS
+
+Dividing a layer's input channel by a scale, and multiplying its weights by the same, changes
+nothing in float32 but moves the rounding error between the two. This finds the scales with the
+least error on pictures from the folder VIDEOS, which must not be evaluation footage.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.numpy import save_file
+from torch import Tensor, nn
+
+from gtpsearch.gtp.assets import SHIPPED_SCALES, backbone_files
+from gtpsearch.gtp.towers import VisionTower
+from gtpsearch.indexer.decode import open_video
+from gtpsearch.indexer.scan import scan
+
+# Each input, and the layers that read it.
+INPUTS = {
+    "qkv": ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
+    "out": ("self_attn.out_proj",),
+    "fc1": ("mlp.fc1",),
+    "fc2": ("mlp.fc2",),
+}
+
+
+def best_scales(weight: Tensor, seen: Tensor) -> Tensor:
+    """`seen` (pictures, 4, channels) holds each channel's minimum, maximum, mean and square."""
+    low, high, mean, square = seen.unbind(1)
+    variance = square.mean(0) - mean.mean(0).square()
+    peak = torch.maximum(high, -low).amax(0).clamp(min=0.05)
+    first = 0.7 * peak.log() - 0.3 * weight.abs().amax(0).log()
+    logs = first.clone().requires_grad_()
+    optimizer = torch.optim.Adam([logs], 0.04)
+    power = weight.square().sum(0)
+    pairs = weight[:: len(weight) // 256].unflatten(1, (-1, 2))
+    for _ in range(80):
+        scales = logs.exp()
+        input_steps = ((high / scales).amax(1) - (low / scales).amin(1)) / 255
+        scaled = pairs * scales.view(-1, 2)
+        weight_steps = torch.maximum(scaled.sum(2).abs(), scaled.abs().amax(2)).amax(1) / 127
+        error = input_steps.square().mean() * (power * scales.square()).sum()
+        error += len(weight) * weight_steps.square().mean() * (variance / scales.square()).sum()
+        optimizer.zero_grad()
+        # The pull to the start keeps channels that these pictures left quiet from growing loud.
+        (error.log() + 0.1 * (logs - first).square().mean()).backward()
+        optimizer.step()
+    return logs.detach().exp()
+
+
+def main(videos: Path) -> None:
+    tower = VisionTower.load(backbone_files().weights, torch.device("cpu"))
+    seen: dict[nn.Module, list[Tensor]] = {}
+
+    def record(module: nn.Module, inputs: tuple[Tensor]) -> None:
+        x = inputs[0][0]
+        rows = [x.amin(0), x.amax(0), x.mean(0), x.square().mean(0)]
+        seen.setdefault(module, []).append(torch.stack(rows))
+
+    readers = {
+        f"{number}.{name}": [tower.get_submodule(f"encoder.layers.{number}.{p}") for p in paths]
+        for number in range(12)
+        for name, paths in INPUTS.items()
+    }
+    for layers in readers.values():
+        layers[0].register_forward_pre_hook(record)
+    for source in scan([videos], lambda *_: None):
+        with open_video(source.path) as reader:
+            picture = next(reader.clips()).picture
+        tower(torch.tensor(picture[None]).permute(0, 3, 1, 2) / 127.5 - 1)
+
+    table = {}
+    for name, layers in readers.items():
+        inputs = torch.stack(seen[layers[0]])
+        weight = torch.cat([layer.get_parameter("weight") for layer in layers])
+        both = torch.stack([best_scales(weight, inputs), inputs[:, 2].mean(0)])
+        table[name] = both.numpy().astype(np.float16)
+    save_file(table, SHIPPED_SCALES)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,189 @@
+"""Convert the vision tower to an ONNX graph that runs about three times as fast on a CPU.
+
+It computes what `towers.VisionTower` does, for one picture, with two approximations: the large
+matrix products are in int8, and tokens that are much alike are merged between layers.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import ArrayLike, NDArray
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+from safetensors.numpy import load_file
+
+from gtpsearch.gtp.assets import FEATURE_SIZE as WIDTH
+from gtpsearch.gtp.assets import PICTURE_SIDE, SHIPPED_SCALES
+
+# Pairs merged in each layer. Merging in the first costs most accuracy; in the last it saves least.
+_MERGES = (0, 8, 8, 8, 8, 8, 8, 8, 8, 8, 0, 0)
+_HEADS = 12
+_HEAD_WIDTH = WIDTH // _HEADS
+_PATCH_SIDE = 16
+_GRID = PICTURE_SIDE // _PATCH_SIDE
+_NEVER = 1e30
+_MICROSOFT = "com.microsoft"
+
+Floats = NDArray[np.float32]
+
+
+def int8_graph(checkpoint: Path) -> onnx.ModelProto:
+    """From "picture", RGB bytes (224, 224, 3), to "feature" (1, 768), not of unit length."""
+    with safe_open(checkpoint, "numpy") as file:
+        tower = _Tower(lambda name: file.get_tensor(f"vision_model.{name}"))
+        x = tower.embed_patches("picture")
+        sizes = tower.constant(np.ones(_GRID**2))  # How many patches each token stands for.
+        for number, merges in enumerate(_MERGES):
+            x = tower.op("Add", x, tower.attend(number, x, sizes))
+            if merges:
+                x, sizes = tower.merge(x, sizes, merges)
+            x = tower.op("Add", x, tower.feed_forward(number, x))
+        tower.nodes.append(helper.make_node("Identity", [tower.pool(x, sizes)], ["feature"]))
+    graph = helper.make_graph(
+        tower.nodes,
+        "vision tower",
+        [helper.make_tensor_value_info("picture", TensorProto.UINT8, [PICTURE_SIDE] * 2 + [3])],
+        [helper.make_tensor_value_info("feature", TensorProto.FLOAT, [1, WIDTH])],
+        tower.constants,
+    )
+    opsets = [helper.make_opsetid("", 18), helper.make_opsetid(_MICROSOFT, 1)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+
+
+def round_weights(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """Weights (outputs, inputs) to whole numbers, and the step (outputs) that each stands for.
+
+    Without VNNI, x86 multiplies two neighbouring weights by inputs up to 255 and adds them in 16
+    bits. Keeping each pair's sum within 127 rules out overflow, so all processors agree, and it
+    is finer than the usual cure of 7-bit weights.
+    """
+    pair_sums = weight.reshape(len(weight), -1, 2).sum(2)
+    steps = np.maximum(np.abs(pair_sums).max(1), np.abs(weight).max(1)).clip(1e-12) / 127
+    return np.rint(weight / steps[:, None]).astype(np.int8), steps
+
+
+class _Graph:
+    """Values are known by their names. Any other input to `op` becomes a constant."""
+
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def constant(self, value: ArrayLike) -> str:
+        array = np.asarray(value)
+        array = array.astype(np.float32) if array.dtype.kind == "f" else array
+        self.constants.append(numpy_helper.from_array(array, f"c{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def op(self, kind: str, *inputs: ArrayLike, **attributes: Any) -> str:
+        return self.ops(1, kind, *inputs, **attributes)[0]
+
+    def ops(self, count: int, kind: str, *inputs: ArrayLike, **attributes: Any) -> list[str]:
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
+        outputs = [f"v{len(self.nodes)}_{place}" for place in range(count)]
+        self.nodes.append(helper.make_node(kind, names, outputs, **attributes))
+        return outputs
+
+
+class _Tower(_Graph):
+    """Tokens are (T, 768) throughout."""
+
+    def __init__(self, read: Callable[[str], Floats]) -> None:
+        super().__init__()
+        self._read = read
+        self._scales = load_file(SHIPPED_SCALES)
+
+    def embed_patches(self, picture: str) -> str:
+        pixels = self.op("Cast", picture, to=TensorProto.FLOAT)
+        pixels = self.op("Sub", self.op("Div", pixels, 127.5), 1.0)
+        grid = self.op("Reshape", pixels, [_GRID, _PATCH_SIDE, _GRID, 3 * _PATCH_SIDE])
+        patches = self.op("Reshape", self.op("Transpose", grid, perm=[0, 2, 1, 3]), [_GRID**2, -1])
+        weight, bias = self._affine("embeddings.patch_embedding")
+        x = self.op("MatMul", patches, weight.transpose(2, 3, 1, 0).reshape(-1, WIDTH))
+        return self.op("Add", x, bias + self._read("embeddings.position_embedding.weight"))
+
+    def attend(self, number: int, x: str, sizes: str) -> str:
+        layer = f"encoder.layers.{number}"
+        parts = [self._affine(f"{layer}.self_attn.{part}_proj") for part in "qkv"]
+        weight, bias = map(np.concatenate, zip(*parts, strict=True))
+        qkv = self._int8(f"{number}.qkv", self._norm(f"{layer}.layer_norm1", x), weight, bias)
+        heads = self.op("Reshape", qkv, [-1, 3 * _HEADS, _HEAD_WIDTH])
+        q, k, v = self.ops(3, "Split", self.op("Transpose", heads, perm=[1, 0, 2]), num_outputs=3)
+        scores = self.op("FusedMatMul", q, k, domain=_MICROSOFT, transB=1, alpha=_HEAD_WIDTH**-0.5)
+        read = self.op("Transpose", self._read_out(scores, sizes, v), perm=[1, 0, 2])
+        joined = self.op("Reshape", read, [-1, WIDTH])
+        return self._int8(f"{number}.out", joined, *self._affine(f"{layer}.self_attn.out_proj"))
+
+    def feed_forward(self, number: int, x: str) -> str:
+        layer = f"encoder.layers.{number}"
+        x = self._norm(f"{layer}.layer_norm2", x)
+        x = self._int8(f"{number}.fc1", x, *self._affine(f"{layer}.mlp.fc1"))
+        x = self.op("FastGelu", x, domain=_MICROSOFT)
+        return self._int8(f"{number}.fc2", x, *self._affine(f"{layer}.mlp.fc2"))
+
+    def merge(self, x: str, sizes: str, count: int) -> tuple[str, str]:
+        """Average up to `count` pairs of tokens that are each other's nearest by Ward's cost."""
+        op = self.op
+        squares = op("ReduceSumSquare", x, [1], keepdims=0)
+        products = op("FusedMatMul", x, x, domain=_MICROSOFT, transB=1, alpha=2.0)
+        distances = op("Sub", self._pair_sums(squares), products)
+        costs = op("Div", distances, self._pair_sums(op("Reciprocal", sizes)))
+        costs = op("Add", costs, op("Mul", op("EyeLike", costs), _NEVER))
+        nearest = op("ArgMin", costs, axis=1, keepdims=0)
+        own = op("Range", 0, op("Size", sizes), 1)
+        mutual = op("Equal", op("Gather", nearest, nearest), own)
+        offered = op("And", mutual, op("Less", nearest, own))
+        cost = op("Where", offered, op("ReduceMin", costs, [1], keepdims=0), _NEVER)
+        cheapest, _ = self.ops(2, "TopK", cost, [count], largest=0)
+        leaves = op("And", offered, op("LessOrEqual", cost, op("ReduceMax", cheapest)))
+
+        kept = op("Compress", own, op("Not", leaves), axis=0)
+        absorbs = op("And", mutual, op("Gather", leaves, nearest))
+        gained = op("Gather", op("Where", absorbs, op("Gather", sizes, nearest), 0.0), kept)
+        sizes = op("Add", op("Gather", sizes, kept), gained)
+        stays, joins = op("Gather", x, kept), op("Gather", x, op("Gather", nearest, kept))
+        share = op("Unsqueeze", op("Div", gained, sizes), [1])
+        return op("Add", stays, op("Mul", op("Sub", joins, stays), share)), sizes
+
+    def pool(self, x: str, sizes: str) -> str:
+        """The query is fixed, so the tokens are pooled first and only the result is projected."""
+        x = self._norm("post_layernorm", x)
+        wq, wk, wv = self._read("head.attention.in_proj_weight").reshape(3, _HEADS, -1, WIDTH)
+        bq, _, bv = self._read("head.attention.in_proj_bias").reshape(3, _HEADS, 1, -1)
+        queries = (self._read("head.probe") @ wq.transpose(0, 2, 1) + bq) @ wk * _HEAD_WIDTH**-0.5
+        scores = self.op("Gemm", queries[:, 0], x, transB=1)
+        pooled = self.op("Unsqueeze", self._read_out(scores, sizes, x), [1])
+        values = self.op("Add", self.op("MatMul", pooled, wv.transpose(0, 2, 1)), bv)
+        x = self._linear("head.attention.out_proj", self.op("Reshape", values, [1, WIDTH]))
+        hidden = self._linear("head.mlp.fc1", self._norm("head.layernorm", x))
+        hidden = self.op("FastGelu", hidden, domain=_MICROSOFT)
+        return self.op("Add", x, self._linear("head.mlp.fc2", hidden))
+
+    def _read_out(self, scores: str, sizes: str, values: str) -> str:
+        """A merged token draws as much attention as all its patches would."""
+        weights = self.op("Softmax", self.op("Add", scores, self.op("Log", sizes)))
+        return self.op("MatMul", weights, values)
+
+    def _pair_sums(self, values: str) -> str:
+        return self.op("Add", values, self.op("Unsqueeze", values, [1]))
+
+    def _int8(self, name: str, x: str, weight: Floats, bias: Floats) -> str:
+        """A few input channels are a thousand times the rest, and the scales even that out."""
+        scales, mean = self._scales[name].astype(np.float32)
+        scaled = weight * scales
+        whole, steps = round_weights(scaled)
+        bias = bias + (scaled - whole * steps[:, None]) @ (mean / scales)
+        x = self.op("Mul", x, 1 / scales)
+        return self.op("DynamicQuantizeMatMul", x, whole.T, steps, "", bias, domain=_MICROSOFT)
+
+    def _linear(self, name: str, x: str) -> str:
+        return self.op("Gemm", x, *self._affine(name), transB=1)
+
+    def _norm(self, name: str, x: str) -> str:
+        return self.op("LayerNormalization", x, *self._affine(name), epsilon=1e-6)
+
+    def _affine(self, name: str) -> tuple[Floats, Floats]:
+        return self._read(f"{name}.weight"), self._read(f"{name}.bias")
