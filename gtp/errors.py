@@ -19,3 +19,10 @@ class StoreError(GtpSearchError):
 
 class VideoError(GtpSearchError):
     """One file cannot be read as video."""
+
+
+class UnreadableError(VideoError):
+    """The fault is the disk's or a permission's, so the same file may do next time."""
+
+    def __init__(self, error: OSError) -> None:
+        super().__init__(f"cannot be read ({error.strerror})")

@@ -1,5 +1,7 @@
 """Users' text: sentences, and the JSON Lines files that hold them."""
 
+import io
+import itertools
 import json
 import unicodedata
 from collections.abc import Callable
@@ -9,6 +11,7 @@ from typing import Any, TypeVar
 from gtpsearch.gtp.errors import InputError
 
 MAX_SENTENCE_CHARACTERS = 2000
+MAX_FILE_CHARACTERS = 50_000_000
 
 Row = TypeVar("Row")
 
@@ -27,20 +30,31 @@ def clean_sentence(text: str) -> str:
     return cleaned
 
 
-def read_json_lines(path: Path, parse: Callable[[dict[str, Any]], Row]) -> list[Row]:
-    """Parse each object of a file. An InputError from `parse` gains the line's number."""
+def read_text(path: Path) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_CHARACTERS + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    if len(text) > MAX_FILE_CHARACTERS:
+        raise InputError(f"{path} is over the limit of {MAX_FILE_CHARACTERS:,} characters.")
+    return text
+
+
+def read_json_lines(
+    path: Path, parse: Callable[[dict[str, Any]], Row], max_rows: int = 1_000_000
+) -> list[Row]:
+    """Parse each object of a file. An InputError from `parse` gains the line's number."""
+    numbered = ((n, line) for n, line in enumerate(io.StringIO(read_text(path)), 1) if line.strip())
+    lines = list(itertools.islice(numbered, max_rows + 1))
+    if len(lines) > max_rows:
+        raise InputError(f"{path} is over the limit of {max_rows:,} lines. Split it.")
     rows = []
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
-            continue
+    for number, line in lines:
         try:
-            fields = json.loads(line)
+            fields = json.loads(line.rstrip())
             if not isinstance(fields, dict):
                 raise InputError("Each line must be one JSON object, such as {...}.")
             rows.append(parse(fields))
@@ -49,7 +63,7 @@ def read_json_lines(path: Path, parse: Callable[[dict[str, Any]], Row]) -> list[
                 f"{path}, line {number}: Not JSON ({error.msg}, column {error.colno}). "
                 "Each line must be one whole JSON object."
             ) from error
-        except InputError as error:
+        except (ValueError, RecursionError) as error:
             raise InputError(f"{path}, line {number}: {error}") from error
     if not rows:
         raise InputError(f"{path} is empty.")

@@ -1,6 +1,7 @@
-"""Index videos into a store."""
+"""Index videos into a store, and prune it."""
 
-from gtpsearch.indexer.report import IndexProgress, IndexReport, Skipped
+from gtpsearch.indexer.pruning import prune
+from gtpsearch.indexer.report import IndexProgress, IndexReport, PruneReport, Skipped
 from gtpsearch.indexer.run import index
 
-__all__ = ["IndexProgress", "IndexReport", "Skipped", "index"]
+__all__ = ["IndexProgress", "IndexReport", "PruneReport", "Skipped", "index", "prune"]

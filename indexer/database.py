@@ -21,6 +21,9 @@ def connect(folder: Path) -> sa.Engine:
         # Left to itself, sqlite3 runs reads and schema changes outside any transaction.
         connection.isolation_level = None
         connection.execute("PRAGMA foreign_keys = ON")
+        if connection.execute("PRAGMA page_count").fetchone() == (0,):
+            connection.execute("PRAGMA page_size = 16384")  # Nine clips, with little to spare.
+            connection.execute("PRAGMA auto_vacuum = FULL")  # So that pruning frees the disk.
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from gtpsearch.gtp.assets import BackboneFiles
+from gtpsearch.gtp.errors import UnreadableError, VideoError
 
 HALF = np.dtype("<f2")
 """Of features and encodings, from a job's files to the store's rows."""
@@ -15,8 +17,11 @@ HALF = np.dtype("<f2")
 @dataclass(frozen=True)
 class Setup:
     backbone: BackboneFiles
+    cache: Path
     head: Path
     device: str
+    exact: bool
+    stall_seconds: float
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Job:
     video_id: str
     source: Path
     folder: Path
+    exact: bool = False
 
     @property
     def proxy(self) -> Path:
@@ -52,8 +58,15 @@ class Advanced:
 
 @dataclass(frozen=True)
 class Failed:
+    """Unless the fault is `lasting`, the same file is worth another try."""
+
     job: Job
     reason: str
+    lasting: bool = True
+
+    @classmethod
+    def of(cls, job: Job, error: VideoError) -> Self:
+        return cls(job, str(error), not isinstance(error, UnreadableError))
 
 
 @dataclass(frozen=True)

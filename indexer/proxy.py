@@ -16,7 +16,7 @@ from av.video.reformatter import (
 )
 
 from gtpsearch.gtp.timeline import CLIP_SECONDS
-from gtpsearch.indexer.decode import Pixels
+from gtpsearch.indexer.pixels import Pixels
 
 _BT709_MATRIX = 1  # FFmpeg's AVCOL_SPC_BT709, which PyAV does not name.
 

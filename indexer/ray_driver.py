@@ -18,13 +18,8 @@ from typing import Any, BinaryIO
 
 import psutil
 
-from gtpsearch.indexer.job import Event, Failed, Job, Setup, Stopped
+from gtpsearch.indexer.job import Event, Job, Stopped
 from gtpsearch.indexer.ray_guard import require_guard
-from gtpsearch.indexer.ray_pool import usable_cores
-
-_MAX_ACTORS = 4
-# Ray would reserve 30% of the memory. Only a few batches of pictures are ever in flight.
-_OBJECT_STORE_BYTES = 256 * 2**20
 
 
 def main(home: Path) -> None:
@@ -43,49 +38,14 @@ def main(home: Path) -> None:
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox, home)).start()
     try:
-        run = _start_ray(inbox.get(), home)
+        from gtpsearch.indexer.ray_runner import RayRunner
+
+        run = RayRunner(inbox.get(), home).run
     except Exception as error:  # noqa: BLE001 (the parent reports it)
         send(Stopped(f"Ray did not start: {error}"))
         return
     while True:
         threading.Thread(target=_relay, args=(run, inbox.get(), send), daemon=True).start()
-
-
-def _start_ray(setup: Setup, home: Path) -> Callable[[Job], Iterator[Event]]:
-    import ray
-
-    from gtpsearch.indexer.ray_tasks import ModelActor, video_task
-
-    cores = usable_cores()
-    on_cpu = setup.device == "cpu"
-    os.environ["RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO"] = "0"  # Leave GPUs visible to the actor.
-    ray.init(
-        address="local",
-        num_cpus=cores,
-        num_gpus=0,
-        resources={"TPU": 0},  # Ray asks a metadata address about any TPU that it finds.
-        include_dashboard=False,
-        object_store_memory=_OBJECT_STORE_BYTES,
-        log_to_driver=False,
-        _temp_dir=str(home),
-    )
-    count = min(cores, _MAX_ACTORS) if on_cpu else 1
-    actor: Any = ray.remote(num_cpus=0)(ModelActor)
-    actors = [actor.remote(setup, cores // count) for _ in range(count)]
-    task: Any = ray.remote(num_cpus=0, max_retries=0)(video_task)
-
-    def run(job: Job) -> Iterator[Event]:
-        try:
-            for event in task.remote(job, actors):
-                yield ray.get(event)
-        except ray.exceptions.WorkerCrashedError:
-            yield Failed(job, "the decoder crashed")
-        except ray.exceptions.RayTaskError as error:
-            if isinstance(error.cause, OSError | ray.exceptions.RayError):
-                raise error.cause from None
-            yield Failed(job, f"cannot be decoded ({error.cause})")
-
-    return run
 
 
 def _relay(

@@ -18,7 +18,7 @@ from gtpsearch.gtp.errors import GtpSearchError
 from gtpsearch.indexer.job import Event, Job, Setup, Stopped
 from gtpsearch.indexer.ray_guard import guarded_environment
 
-_MAX_JOBS = 8
+_MAX_JOBS = 6
 
 
 def usable_cores() -> int:

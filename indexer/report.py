@@ -1,4 +1,4 @@
-"""What `index` tells its caller."""
+"""What `index` and `prune` tell their callers."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,10 +12,15 @@ class Skipped:
 
 @dataclass
 class IndexReport:
-    """`indexed` counts new and changed files; `reencoded`, videos brought to a new head."""
+    """`indexed` counts new and changed files; `reencoded`, videos brought to a new head.
+
+    `offline` and `missing` count files of the store, under the paths given, that were not found.
+    """
 
     indexed: int = 0
     unchanged: int = 0
+    offline: int = 0
+    missing: int = 0
     reencoded: int = 0
     skipped: list[Skipped] = field(default_factory=list)
 
@@ -26,3 +31,12 @@ class IndexProgress:
 
     done: float
     total: int
+
+
+@dataclass(frozen=True)
+class PruneReport:
+    """The `files` forgotten, how many `videos` went with them, and the `offline` files kept."""
+
+    files: list[Path]
+    videos: int
+    offline: int

@@ -1,13 +1,12 @@
 """Find the video files under the paths that a user names."""
 
 import os
-import stat
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from pathlib import Path
 
-from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.errors import InputError, UnreadableError
 from gtpsearch.indexer.database import DATABASE_NAME, PROXIES_FOLDER
+from gtpsearch.indexer.sources import SourceFile
 
 VIDEO_SUFFIXES = frozenset({
     ".3g2", ".3gp", ".asf", ".avi", ".divx", ".dv", ".f4v", ".flv", ".m2t", ".m2ts", ".m2v",
@@ -15,68 +14,81 @@ VIDEO_SUFFIXES = frozenset({
     ".rm", ".rmvb", ".tod", ".ts", ".vob", ".webm", ".wmv", ".wtv",
 })  # fmt: skip
 
+StrPath = str | os.PathLike[str]
 OnSkip = Callable[[Path, str], None]
 
 
-@dataclass(frozen=True)
-class SourceFile:
-    """A file is unchanged while all three fields are."""
-
-    path: Path
-    size_bytes: int
-    modified_ns: int
-
-    @classmethod
-    def at(cls, path: Path) -> "SourceFile":
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise OSError(0, "not a regular file")
-        return cls(path, status.st_size, status.st_mtime_ns)
-
-
-def absolute(path: str | os.PathLike[str]) -> Path:
+def absolute(path: StrPath) -> Path:
     """The one spelling of a path in the store. Links keep the name that the user gave them."""
     return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
 
 
-def existing(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    roots = [absolute(path) for path in paths]
-    for root in roots:
-        if not os.path.exists(root):  # noqa: PTH110 (Path.exists raises on some names)
-            raise InputError(f"{root} does not exist.")
-    return roots
+def absolutes(paths: StrPath | Iterable[StrPath]) -> list[Path]:
+    return [absolute(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
-def scan(roots: Iterable[Path], on_skip: OnSkip) -> list[SourceFile]:
+def is_under(path: Path, roots: Set[Path]) -> bool:
+    return path in roots or not roots.isdisjoint(path.parents)
+
+
+def scan(roots: Iterable[Path], on_skip: OnSkip, exclude: Sequence[str] = ()) -> list[SourceFile]:
     """A file named outright is tried whatever its suffix."""
     found: dict[Path, SourceFile] = {}
     for root in roots:
-        for path in _walk(root, on_skip) if root.is_dir() else [root]:
+        is_folder = os.path.isdir(root)
+        folder = str(root if is_folder else root.parent)
+        for path in _walk(root, on_skip, exclude) if is_folder else [root]:
             try:
-                found[path] = SourceFile.at(path)
+                if not is_excluded(path, exclude):
+                    found[path] = SourceFile.at(path, folder)
             except OSError as error:
-                on_skip(path, unreadable(error))
+                on_skip(path, str(UnreadableError(error)))
     return list(found.values())
 
 
-def unreadable(error: OSError) -> str:
-    return f"cannot be read ({error.strerror})"
+def is_excluded(path: Path, patterns: Sequence[str]) -> bool:
+    """A pattern matches the end of the path. As plain text it does too, brackets and all."""
+    for pattern in patterns:
+        parts = Path(pattern).parts
+        if path.match(pattern) or path.parts[-len(parts) :] == parts:
+            return True
+    return False
 
 
-def _walk(root: Path, on_skip: OnSkip) -> Iterator[Path]:
+def exclusions(patterns: str | Iterable[str]) -> list[str]:
+    """`trash/`, `trash/*` and `**/trash/**` all mean what is in any folder named trash."""
+    cleaned = []
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        path = Path(os.path.expanduser(pattern.removeprefix("**/")))  # noqa: PTH111
+        if not path.parts:
+            raise InputError(f"The pattern to exclude, {pattern!r}, names nothing.")
+        cleaned.append(str(path))
+    return cleaned
+
+
+def _walk(root: Path, on_skip: OnSkip, exclude: Sequence[str]) -> Iterator[Path]:
+    """Each folder once, and under its real name if it has one here: links are followed last."""
+
     def report(error: OSError) -> None:
-        on_skip(Path(error.filename), unreadable(error))
+        on_skip(Path(error.filename), str(UnreadableError(error)))
 
-    for name, folders, files in os.walk(root, onerror=report, followlinks=True):
-        folder = Path(name)
-        real = folder.resolve()
-        if any(real == above.resolve() for above in folder.parents if above.is_relative_to(root)):
-            folders.clear()  # A link has led back to where it started.
-            continue
-        ours = PROXIES_FOLDER if DATABASE_NAME in files else None  # Proxies are videos too.
-        folders[:] = sorted(
-            child for child in folders if not child.startswith(".") and child != ours
-        )
-        for file in sorted(files):
-            if not file.startswith(".") and Path(file).suffix.lower() in VIDEO_SUFFIXES:
-                yield folder / file
+    tops, seen = [root], set()
+    for top in tops:
+        for name, folders, files in os.walk(top, onerror=report):
+            folder = Path(name)
+            if (real := folder.resolve()) in seen:
+                folders.clear()
+                continue
+            seen.add(real)
+            ours = PROXIES_FOLDER if DATABASE_NAME in files else None  # Proxies are videos too.
+            folders[:] = sorted(
+                child
+                for child in folders
+                if not (
+                    child.startswith(".") or child == ours or is_excluded(folder / child, exclude)
+                )
+            )
+            tops += filter(os.path.islink, (folder / child for child in folders))
+            for file in sorted(files):
+                if not file.startswith(".") and Path(file).suffix.lower() in VIDEO_SUFFIXES:
+                    yield folder / file

@@ -37,7 +37,8 @@ videos = Table(
     sqlite_autoincrement=True,
 )
 
-# Paths are bytes, because a file's name need not be valid in any encoding.
+# Paths are bytes, because a file's name need not be valid in any encoding. `root` is the folder
+# that was indexed, and `mount` where its drive was. They tell an absent drive from a deleted file.
 files = Table(
     "files",
     metadata,
@@ -45,6 +46,18 @@ files = Table(
     Column("video", ForeignKey("videos.number", ondelete="CASCADE"), nullable=False, index=True),
     Column("size_bytes", BigInteger, nullable=False),
     Column("modified_ns", BigInteger, nullable=False),
+    Column("root", LargeBinary, nullable=False),
+    Column("mount", LargeBinary, nullable=False),
+)
+
+# A file is not tried again while it has this size and time. They are null if it could not be read.
+failures = Table(
+    "failures",
+    metadata,
+    Column("path", LargeBinary, primary_key=True),
+    Column("size_bytes", BigInteger),
+    Column("modified_ns", BigInteger),
+    Column("reason", String, nullable=False),
 )
 
 # Features and encodings are little-endian float16.

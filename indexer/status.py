@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gtpsearch.gtp.files import fingerprint
+from gtpsearch.indexer.report import Skipped
 from gtpsearch.indexer.schema import FORMAT_VERSION
+from gtpsearch.indexer.sources import absent_files
 from gtpsearch.indexer.store import Store
 
 
@@ -24,16 +26,21 @@ class Status:
     head: str
     vectors: str
     videos_to_reencode: int
+    offline: list[Path]
+    missing: list[Path]
+    failed: list[Skipped]
 
 
 def status(store: Store) -> Status:
     videos = store.videos().values()
     head_id = fingerprint(store.head_path())
+    sources = store.source_files()
+    absent = absent_files(sources)
     return Status(
         store=store.folder,
         format_version=FORMAT_VERSION,
         videos=len(videos),
-        files=len(store.source_files()),
+        files=len(sources),
         clips=sum(video.clip_count for video in videos),
         duration=sum(video.duration_seconds for video in videos),
         size_bytes=_size_bytes(store.folder),
@@ -41,6 +48,9 @@ def status(store: Store) -> Status:
         head=store.setting("head"),
         vectors=store.setting("vectors"),
         videos_to_reencode=sum(video.head != head_id for video in videos),
+        offline=absent.offline,
+        missing=absent.missing,
+        failed=[Skipped(path, failure.reason) for path, failure in store.failures().items()],
     )
 
 

@@ -1,8 +1,9 @@
 """Open a store and read from it. The store is the only truth; `writer` changes it."""
 
+import itertools
 import os
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -18,15 +19,16 @@ from gtpsearch.gtp.files import fingerprint
 from gtpsearch.gtp.timeline import clip_count
 from gtpsearch.indexer import database
 from gtpsearch.indexer.job import HALF
-from gtpsearch.indexer.scan import SourceFile, absolute
-from gtpsearch.indexer.schema import FORMAT_VERSION, clips, files, settings, videos
+from gtpsearch.indexer.scan import StrPath, absolute
+from gtpsearch.indexer.schema import FORMAT_VERSION, clips, failures, files, settings, videos
+from gtpsearch.indexer.sources import Failure, SourceFile
 
 SHIPPED = "shipped"
 """In place of a head's file: the head that comes with the package."""
 FAISS = "faiss"
 """In place of a server's URL: the vector index in the store's folder."""
 
-StrPath = str | os.PathLike[str]
+_VIDEOS_PER_READ = 16
 
 
 @dataclass(frozen=True)
@@ -149,6 +151,33 @@ class Store:
         with self.engine.connect() as connection:
             return {row.number: Video(*row) for row in connection.execute(query)}
 
+    def numbers(self, first: int = 1, last: int | None = None) -> Sequence[int]:
+        query = sa.select(videos.c.number).where(videos.c.number >= first).order_by(videos.c.number)
+        with self.engine.connect() as connection:
+            return connection.scalars(
+                query if last is None else query.where(videos.c.number <= last)
+            ).all()
+
+    def count(self, first: int, last: int) -> int:
+        query = sa.select(sa.func.count()).where(videos.c.number.between(first, last))
+        with self.engine.connect() as connection:
+            return connection.scalar(query) or 0
+
+    def stamp(self) -> tuple[int | None, ...]:
+        """It changes whenever the set of videos does, because no number is used twice."""
+        parts = (
+            sa.select(sa.func.count()).select_from(videos),
+            sa.select(sa.func.max(videos.c.number)),
+        )
+        with self.engine.connect() as connection:
+            return tuple(connection.scalar(part) for part in parts)
+
+    def encoded_by_others(self, head_id: str) -> Sequence[int]:
+        with self.engine.connect() as connection:
+            return connection.scalars(
+                sa.select(videos.c.number).where(videos.c.head != head_id)
+            ).all()
+
     def video_with_id(self, video_id: str) -> Video | None:
         with self.engine.connect() as connection:
             row = connection.execute(sa.select(videos).where(videos.c.id == video_id)).first()
@@ -161,7 +190,7 @@ class Store:
         query = sa.select(files.c.path, videos).join(files)
         query = query.where(files.c.path.in_([os.fsencode(path) for path in paths]))
         with self.engine.connect() as connection:
-            return {Path(os.fsdecode(row[0])): Video(*row[1:]) for row in connection.execute(query)}
+            return {_path(row[0]): Video(*row[1:]) for row in connection.execute(query)}
 
     def find_video(self, path: StrPath) -> Video:
         """The video indexed at `path`, or else one with the same content."""
@@ -174,39 +203,58 @@ class Store:
             raise InputError(f"{path} is not in the store. Add it with `gtpsearch index`.")
         return video
 
-    def source_files(self) -> set[SourceFile]:
-        query = sa.select(files.c.path, files.c.size_bytes, files.c.modified_ns)
+    def source_files(self, numbers: Sequence[int] | None = None) -> dict[SourceFile, int]:
+        """Each file, in order of path, with the number of its video."""
+        query = sa.select(files).order_by(files.c.path)
+        if numbers is not None:
+            query = query.where(files.c.video.in_(numbers))
         with self.engine.connect() as connection:
             return {
-                SourceFile(Path(os.fsdecode(path)), size, modified)
-                for path, size, modified in connection.execute(query)
+                SourceFile(
+                    _path(path), size, modified, os.fsdecode(root), os.fsdecode(mount)
+                ): video
+                for path, video, size, modified, root, mount in connection.execute(query)
             }
 
     def path_of(self, video: Video) -> Path | None:
         """Of the files that hold this video, the first that still exists."""
-        query = sa.select(files.c.path).where(files.c.video == video.number).order_by(files.c.path)
-        with self.engine.connect() as connection:
-            paths = [os.fsdecode(path) for path in connection.scalars(query)]
-        paths = paths if len(paths) == 1 else [*filter(os.path.exists, paths), *paths]
-        return Path(paths[0]) if paths else None
+        paths = [source.path for source in self.source_files([video.number])]
+        return next(filter(os.path.exists, paths), paths[0]) if paths else None
 
-    def features(self, parts: Iterable[tuple[Video, slice]]) -> list[NDArray[np.float16]]:
-        """The features (T, 768) of a run of clips of each video, all read at one instant."""
-        query = (
-            sa.select(clips.c.feature)
-            .where(clips.c.video == sa.bindparam("video"))
-            .where(clips.c.clip >= sa.bindparam("start"), clips.c.clip < sa.bindparam("stop"))
-            .order_by(clips.c.clip)
-        )
+    def failures(self) -> dict[Path, Failure]:
         with self.engine.connect() as connection:
-            return [
-                _matrix(
-                    connection.scalars(
-                        query, {"video": video.number, "start": part.start, "stop": part.stop}
-                    ).all()
-                )
-                for video, part in parts
-            ]
+            rows = connection.execute(failures.select().order_by(failures.c.path))
+            return {_path(path): Failure(*rest) for path, *rest in rows}
+
+    def all_features(self, numbers: Sequence[int]) -> Iterator[tuple[int, NDArray[np.float16]]]:
+        """The features (T, 768) of each video that is still there, read a few at a time."""
+        for first in range(0, len(numbers), _VIDEOS_PER_READ):
+            query = (
+                sa.select(clips.c.video, clips.c.feature)
+                .where(clips.c.video.in_(numbers[first : first + _VIDEOS_PER_READ]))
+                .order_by(clips.c.video, clips.c.clip)
+            )
+            with self.engine.connect() as connection:
+                rows = connection.execute(query).all()
+            for video, its_rows in itertools.groupby(rows, lambda row: row[0]):
+                yield video, _matrix([row[1] for row in its_rows])
+
+    def passages(self, parts: Mapping[int, slice]) -> dict[int, NDArray[np.float16]]:
+        """The features of one run of clips for each video that is still there, by its number."""
+        if not parts:
+            return {}
+        # Spelt out, because compiling a thousand bound rows takes longer than reading them.
+        values = ",".join(f"({video:d},{p.start:d},{p.stop:d})" for video, p in parts.items())
+        query = (
+            f"WITH parts (video, start, stop) AS (VALUES {values}) "
+            "SELECT clips.video, clip, feature FROM parts CROSS JOIN clips "
+            "WHERE clips.video = parts.video AND clip >= start AND clip < stop"
+        )
+        found: dict[int, list[bytes]] = {}
+        with self.engine.connect() as connection:
+            for video, _, feature in sorted(map(tuple, connection.exec_driver_sql(query).all())):
+                found.setdefault(video, []).append(feature)
+        return {video: _matrix(rows) for video, rows in found.items()}
 
     def clips(self, video: Video) -> StoredClips:
         query = (
@@ -223,6 +271,10 @@ class Store:
             _matrix([row.encoding for row in rows]),
             np.array([row.contrast for row in rows], np.float32),
         )
+
+
+def _path(name: bytes) -> Path:
+    return Path(os.fsdecode(name))
 
 
 def _matrix(rows: Sequence[bytes]) -> NDArray[np.float16]:

@@ -3,8 +3,10 @@
 import itertools
 import os
 import shutil
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 import filelock
@@ -12,15 +14,18 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.assets import SHIPPED_HEAD
+from gtpsearch.gtp.assets import SHIPPED_HEAD, thumbnails_folder
 from gtpsearch.gtp.errors import StoreError
 from gtpsearch.gtp.files import fingerprint, replacing
+from gtpsearch.indexer.database import PROXIES_FOLDER
 from gtpsearch.indexer.job import HALF, Computed
-from gtpsearch.indexer.scan import SourceFile
-from gtpsearch.indexer.schema import clips, files, settings, videos
-from gtpsearch.indexer.store import SHIPPED, Store, StrPath, Video, proxy_path, store_folder
+from gtpsearch.indexer.scan import StrPath
+from gtpsearch.indexer.schema import clips, failures, files, settings, videos
+from gtpsearch.indexer.sources import Failure, SourceFile
+from gtpsearch.indexer.store import SHIPPED, Store, Video, proxy_path, store_folder
 
 _ROWS_PER_INSERT = 512
+_VIDEOS_PER_DELETE = 64  # Queries wait for each transaction.
 
 
 @contextmanager
@@ -32,17 +37,19 @@ def open_writer(folder: StrPath | None) -> Iterator["StoreWriter"]:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except filelock.Timeout:
-        raise StoreError(f"Another process is indexing into {folder}. Let it finish.") from None
+        raise StoreError(
+            f"Another process is indexing or pruning {folder}. Try again when it has ended."
+        ) from None
     except OSError as error:
         raise StoreError(f"Cannot write a store at {folder}: {error.strerror}.") from error
     try:
         with Store(folder, create=True) as store:
             writer = StoreWriter(store)
-            shutil.rmtree(writer.staging, ignore_errors=True)
+            shutil.rmtree(writer.staging.parent, ignore_errors=True)
             try:
                 yield writer
             finally:
-                shutil.rmtree(writer.staging, ignore_errors=True)
+                shutil.rmtree(writer.staging.parent, ignore_errors=True)
     finally:
         lock.release()
 
@@ -50,8 +57,9 @@ def open_writer(folder: StrPath | None) -> Iterator["StoreWriter"]:
 class StoreWriter:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.staging = store.folder / ".gtpsearch-staging"
-        """Where jobs write. On the store's disk, so that a finished proxy moves by renaming."""
+        self.staging = store.folder / ".gtpsearch-staging" / uuid.uuid4().hex
+        """Where jobs write: on the store's disk, so that a finished proxy moves by renaming, and
+        apart from any job of a killed run that has yet to die."""
 
     def add(self, computed: Computed, head: str, sources: Sequence[SourceFile]) -> None:
         # The proxy goes first: without its rows it is merely unused, and is replaced next time.
@@ -60,6 +68,13 @@ class StoreWriter:
         with computed.job.proxy.open("r+b") as file:
             os.fsync(file.fileno())
         computed.job.proxy.replace(proxy)
+        try:
+            self._insert(computed, head, sources)
+        except StoreError:  # Most likely the disk is full.
+            proxy.unlink()
+            raise
+
+    def _insert(self, computed: Computed, head: str, sources: Sequence[SourceFile]) -> None:
         with self.store.engine.begin() as connection:
             video = videos.insert().values(
                 id=computed.job.video_id,
@@ -75,22 +90,44 @@ class StoreWriter:
             _link(connection, number, sources)
 
     def link(self, video: Video, source: SourceFile) -> None:
-        """Record that a file holds a video that the store already has."""
+        """Record that a file holds a video that the store has, and forget where it moved from."""
+        moved = [old.path for old in self.store.source_files([video.number]) if source.was(old)]
         with self.store.engine.begin() as connection:
+            _forget(connection, moved)
             _link(connection, video.number, [source])
 
-    def unlink(self, path: Path) -> None:
+    def forget(self, paths: Iterable[Path]) -> None:
         with self.store.engine.begin() as connection:
-            _unlink(connection, path)
+            _forget(connection, paths)
+
+    def fail(self, path: Path, failure: Failure) -> None:
+        """A file that was read and is no video holds none now, whatever it held before."""
+        with self.store.engine.begin() as connection:
+            _forget(connection, [path], [failures, files] if failure.lasting else [failures])
+            connection.execute(failures.insert().values(path=os.fsencode(path), **asdict(failure)))
 
     def drop_unlinked(self) -> None:
-        """Remove the videos whose files have all changed into something else."""
+        """Remove the videos that no file holds, with their proxies and cached thumbnails."""
         unlinked = ~sa.exists().where(files.c.video == videos.c.number)
-        with self.store.engine.begin() as connection:
-            dropped = connection.scalars(videos.delete().where(unlinked).returning(videos.c.id))
-            ids = dropped.all()
+        with self.store.engine.connect() as connection:
+            ids = connection.scalars(sa.select(videos.c.id).where(unlinked)).all()
+        for first in range(0, len(ids), _VIDEOS_PER_DELETE):
+            with self.store.engine.begin() as connection:
+                some = ids[first : first + _VIDEOS_PER_DELETE]
+                connection.execute(videos.delete().where(videos.c.id.in_(some)))
         for video_id in ids:
             proxy_path(self.store.folder, video_id).unlink(missing_ok=True)
+        dropped = set(ids)
+        for path in thumbnails_folder().glob("*-*") if dropped else ():
+            if path.name.partition("-")[0] in dropped:
+                path.unlink(missing_ok=True)
+
+    def drop_stray_proxies(self) -> None:
+        """A run that is killed between a proxy and its rows leaves one."""
+        ids = {video.id for video in self.store.videos().values()}
+        for path in self.store.folder.glob(f"{PROXIES_FOLDER}/??/{'[0-9a-f]' * 20}.mp4"):
+            if path.stem not in ids and path == proxy_path(self.store.folder, path.stem):
+                path.unlink()
 
     def set_head(self, path: Path) -> None:
         """The store keeps a copy of any head but the shipped one, so that it stays whole."""
@@ -105,9 +142,9 @@ class StoreWriter:
         with self.store.engine.begin() as connection:
             connection.execute(settings.update().where(settings.c.name == name).values(value=value))
 
-    def set_encodings(self, video: Video, head: str, encodings: NDArray[np.float16]) -> None:
+    def set_encodings(self, number: int, head: str, encodings: NDArray[np.float16]) -> None:
         update = clips.update().where(
-            clips.c.video == video.number, clips.c.clip == sa.bindparam("place")
+            clips.c.video == number, clips.c.clip == sa.bindparam("place")
         )
         rows = [
             {"place": clip, "encoding": encoding.astype(HALF).tobytes()}
@@ -115,21 +152,27 @@ class StoreWriter:
         ]
         with self.store.engine.begin() as connection:
             connection.execute(update, rows)
-            connection.execute(videos.update().where(videos.c.id == video.id).values(head=head))
+            connection.execute(videos.update().where(videos.c.number == number).values(head=head))
 
 
-def _link(connection: sa.Connection, number: int, sources: Iterable[SourceFile]) -> None:
+def _link(connection: sa.Connection, number: int, sources: Sequence[SourceFile]) -> None:
+    _forget(connection, [source.path for source in sources])
     for source in sources:
-        _unlink(connection, source.path)
         connection.execute(
             files.insert().values(
                 path=os.fsencode(source.path),
                 video=number,
                 size_bytes=source.size_bytes,
                 modified_ns=source.modified_ns,
+                root=os.fsencode(source.root),
+                mount=os.fsencode(source.mount),
             )
         )
 
 
-def _unlink(connection: sa.Connection, path: Path) -> None:
-    connection.execute(files.delete().where(files.c.path == os.fsencode(path)))
+def _forget(
+    connection: sa.Connection, paths: Iterable[Path], tables: Iterable[sa.Table] = (files, failures)
+) -> None:
+    if names := [{"name": os.fsencode(path)} for path in paths]:
+        for table in tables:
+            connection.execute(table.delete().where(table.c.path == sa.bindparam("name")), names)

@@ -12,7 +12,8 @@ from gtpsearch.gtp.files import fingerprint
 from gtpsearch.gtp.head_file import load_head
 from gtpsearch.gtp.selection import Excerpt, excerpt, pickable_clips, select
 from gtpsearch.gtp.timeline import clip_span
-from gtpsearch.indexer.store import Store, StrPath, Video
+from gtpsearch.indexer.scan import StrPath
+from gtpsearch.indexer.store import Store, Video
 from gtpsearch.query.result import Clip
 
 _REMEMBERED_SENTENCES = 256  # The next page of results asks with the same sentence.

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional as F
 
 from gtpsearch.gtp.bank import BANK_NEIGHBOURS, load_bank
 from gtpsearch.gtp.timeline import around
@@ -23,8 +26,6 @@ _BANK_WEIGHT = 0.5
 _CUTOFF_MARGIN = 0.002
 _MARGIN_SCALE = 0.02
 
-Vector = NDArray[np.float32]
-
 
 @dataclass(frozen=True)
 class Ranked:
@@ -32,40 +33,43 @@ class Ranked:
     score: float
 
 
-def rank(store: Store, vectors: VectorIndex, vector: Vector) -> list[Ranked]:
+def rank(store: Store, vectors: VectorIndex, vector: Tensor, k: int) -> list[Ranked]:
     """Best first. The candidates never depend on k, so a short list is the head of a long one."""
-    matches = vectors.search(vector, MAX_RESULTS)
+    matches = vectors.search(vector.numpy(), MAX_RESULTS)
     videos = store.videos([match.video for match in matches])
-    found = [(videos[match.video], match.clip) for match in matches if match.video in videos]
-    if not found:
+    passages = store.passages(
+        {
+            match.video: around(match.clip, _PASSAGE_CLIPS, videos[match.video].clip_count)
+            for match in matches
+            if match.video in videos
+        }
+    )
+    if not passages:
         return []
-    passages = store.features(
-        (video, around(clip, _PASSAGE_CLIPS, video.clip_count)) for video, clip in found
-    )
-    ranked = (
-        Ranked(video, float(score))
-        for (video, _), score in zip(found, to_scores(margins(passages, vector)), strict=True)
-    )
-    return sorted(ranked, key=lambda entry: (-entry.score, entry.video.id))
+    scores = to_scores(margins(list(passages.values()), vector)).tolist()
+    ranked = (Ranked(videos[number], score) for number, score in zip(passages, scores, strict=True))
+    return sorted(ranked, key=lambda entry: (-entry.score, entry.video.id))[:k]
 
 
-def best_passage(features: NDArray[np.floating], vector: Vector) -> NDArray[np.floating]:
-    return features[around(int((features @ vector).argmax()), _PASSAGE_CLIPS, len(features))]
+def best_passage(features: NDArray[np.floating], vector: Tensor) -> NDArray[np.floating]:
+    best = int((torch.from_numpy(features).float() @ vector).argmax())
+    return features[around(best, _PASSAGE_CLIPS, len(features))]
 
 
-def margins(passages: Sequence[NDArray[np.floating]], vector: Vector) -> NDArray[np.float32]:
+def margins(passages: Sequence[NDArray[np.floating]], vector: Tensor) -> NDArray[np.float32]:
     """How much better each passage fits this sentence than it fits sentences in general.
 
     A passage is pooled with more weight on the clips that fit. Some footage is close to every
     sentence, so part of its mean cosine to its nearest sentences in the bank is taken off.
     """
-    features = np.concatenate(passages).astype(np.float32)
-    weights = np.exp(features @ vector / _POOLING_TEMPERATURE)
-    starts = np.cumsum([0, *map(len, passages[:-1])])
-    pooled = np.add.reduceat(features * weights[:, None], starts)
-    pooled /= np.linalg.norm(pooled, axis=1, keepdims=True)
-    nearest = np.partition(pooled @ load_bank().T, -BANK_NEIGHBOURS)[:, -BANK_NEIGHBOURS:]
-    return pooled @ vector - _BANK_WEIGHT * nearest.mean(1)
+    features = torch.from_numpy(np.concatenate(passages)).float()
+    weights = (features @ vector / _POOLING_TEMPERATURE).exp()
+    starts = torch.tensor([0, *map(len, passages[:-1])]).cumsum(0)
+    clips = torch.arange(len(features))
+    sums = F.embedding_bag(clips, features, starts, mode="sum", per_sample_weights=weights)
+    pooled = F.normalize(sums)
+    nearest = (pooled @ torch.from_numpy(load_bank()).T).topk(BANK_NEIGHBOURS).values
+    return (pooled @ vector - _BANK_WEIGHT * nearest.mean(1)).numpy()
 
 
 def to_scores(margins: NDArray[np.float32]) -> NDArray[np.float64]:

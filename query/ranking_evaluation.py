@@ -27,7 +27,7 @@ class RankingScores:
 def margin_table(sentences: Sequence[Sentence], videos: Sequence[Features]) -> NDArray[np.float32]:
     """What `ranking.rank` would give for each sentence (rows) and each video (columns)."""
     wide = [features.astype(np.float32) for features in videos]
-    vectors = (sentence.vector.numpy() for sentence in sentences)
+    vectors = (sentence.vector for sentence in sentences)
     return np.stack(
         [ranking.margins([ranking.best_passage(f, v) for f in wide], v) for v in vectors]
     )

@@ -15,10 +15,14 @@ class Clip:
 
 @dataclass(frozen=True)
 class Result:
-    """A video and its thumbnail's clips. `score` is from 0 to 1, and 0.5 is the cut-off."""
+    """A video and its thumbnail's clips. `score` is from 0 to 1, and 0.5 is the cut-off.
+
+    It is `offline` if its file cannot be reached now.
+    """
 
     id: str
     path: Path
     score: float
     duration: float
     clips: tuple[Clip, ...]
+    offline: bool = False

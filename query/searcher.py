@@ -1,6 +1,7 @@
 """`Searcher.search`: the flow from a sentence to videos and their thumbnails' clips."""
 
 import contextlib
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -12,8 +13,8 @@ import torch
 from gtpsearch.gtp.backbone import Sentence
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import clean_sentence
-from gtpsearch.indexer.scan import absolute
-from gtpsearch.indexer.store import Store, StrPath, Video, proxy_path
+from gtpsearch.indexer.scan import StrPath, absolute
+from gtpsearch.indexer.store import Store, Video, proxy_path
 from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
 from gtpsearch.query import ranking
 from gtpsearch.query.picker import Picker
@@ -26,8 +27,8 @@ from gtpsearch.query.thumbnail_cache import ThumbnailCache
 class Searcher:
     """Keeps the models warm for any number of searches. It needs no source file.
 
-    It retrieves from the videos that the store held at its first search. `head` and `vectors`
-    replace the store's own for these searches only.
+    Each search sees the videos that the store holds then. `head` and `vectors` replace the
+    store's own for these searches only.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class Searcher:
         device: torch.device | str = "cpu",
     ) -> None:
         self._vectors_place = vectors
+        self._synced: object = None
         with contextlib.ExitStack() as on_error:
             self._store = on_error.enter_context(Store(store))
             if self._store.is_empty():
@@ -64,12 +66,15 @@ class Searcher:
         if named is not None:
             ranked = [self._scored(named, sentence)]
         else:
-            ranked = ranking.rank(self._store, self._vectors, sentence.vector.numpy())[:k]
+            ranked = ranking.rank(self._store, self._current_vectors(), sentence.vector, k)
             ranked = [entry for entry in ranked if entry.score >= CUTOFF_SCORE or not cutoff]
         clips = self._picker.pick((entry.video, sentence) for entry in ranked)
         results = [result for result in map(self._result, ranked, clips) if result is not None]
         if video is not None:  # Not the path of some copy.
-            return [replace(result, path=absolute(video)) for result in results]
+            return [
+                replace(r, path=absolute(video), offline=not os.path.exists(absolute(video)))
+                for r in results
+            ]
         return results
 
     def render(self, result: Result, *, out: StrPath | None = None, format: str = "mp4") -> Path:
@@ -93,21 +98,31 @@ class Searcher:
 
     @cached_property
     def _vectors(self) -> VectorIndex:
-        vectors = open_vector_index(self._store, self._vectors_place)
-        vectors.sync()  # It lags behind the store while indexing runs, or after a crash.
-        with contextlib.suppress(OSError):  # A read-only store is searched from memory.
-            vectors.save()
-        return vectors
+        return open_vector_index(self._store, self._vectors_place)
+
+    def _current_vectors(self) -> VectorIndex:
+        """The index lags behind the store while indexing runs, or after a crash."""
+        if (stamp := self._store.stamp()) != self._synced:
+            self._vectors.sync()
+            self._synced = stamp
+        return self._vectors
 
     def _scored(self, video: Video, sentence: Sentence) -> Ranked:
-        (features,) = self._store.features([(video, slice(0, video.clip_count))])
-        vector = sentence.vector.numpy()
-        margins = ranking.margins([ranking.best_passage(features, vector)], vector)
-        return Ranked(video, float(ranking.to_scores(margins)[0]))
+        passage = ranking.best_passage(self._store.clips(video).features, sentence.vector)
+        return Ranked(
+            video, float(ranking.to_scores(ranking.margins([passage], sentence.vector))[0])
+        )
 
     def _result(self, ranked: Ranked, clips: Sequence[Clip]) -> Result | None:
         """None if an indexer has just removed the video."""
         video = ranked.video
         if (path := self._store.path_of(video)) is None:
             return None
-        return Result(video.id, path, ranked.score, video.duration_seconds, tuple(clips))
+        return Result(
+            video.id,
+            path,
+            ranked.score,
+            video.duration_seconds,
+            tuple(clips),
+            not os.path.exists(path),
+        )

@@ -4,7 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from gtpsearch.gtp.assets import cache_folder
+from gtpsearch.gtp.assets import thumbnails_folder
 
 MAX_BYTES = 1024 * 2**20
 
@@ -13,7 +13,7 @@ class ThumbnailCache:
     """Drops the least recently used files. Pruning lists the folder, so it is done seldom."""
 
     def __init__(self, max_bytes: int = MAX_BYTES) -> None:
-        self.folder = cache_folder() / "thumbnails"
+        self.folder = thumbnails_folder()
         self._max_bytes = max_bytes
         self._room = 0
 

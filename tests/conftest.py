@@ -2,15 +2,22 @@ import os
 import shutil
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from gtpsearch.indexer import index
 from gtpsearch.indexer.intake import Intake
 from scripts.opensearch import opensearch
 from scripts.samples import write_samples
-from tests.helpers import InlinePool
+from tests.helpers import InlinePool, clock_video, ticks
 
-settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 settings.load_profile("quick")
 
 
@@ -59,3 +66,10 @@ def computed(monkeypatch):
     names = []
     monkeypatch.setattr(Intake, "_start_pool", lambda self: InlinePool(self._head, names))
     return names
+
+
+@pytest.fixture
+def library(tmp_path):
+    clock_video(tmp_path / "library/a.mp4", ticks(5), shade=10)
+    clock_video(tmp_path / "library/deep/er/b.MKV", ticks(3), shade=200)
+    return tmp_path / "library"

@@ -1,6 +1,8 @@
 """Generated footage, made-up features, and ways to run the product."""
 
 import json
+import os
+import resource
 import subprocess
 from fractions import Fraction
 from pathlib import Path
@@ -14,7 +16,9 @@ from gtpsearch.gtp.errors import VideoError
 from gtpsearch.gtp.head_file import load_head
 from gtpsearch.gtp.network.head import Head, HeadShape
 from gtpsearch.indexer.compute import compute
-from gtpsearch.indexer.job import Failed
+from gtpsearch.indexer.job import Computed, Failed, Job
+from gtpsearch.indexer.sources import SourceFile
+from gtpsearch.indexer.store import Store
 from scripts.servers import GTPSEARCH
 
 ROOT = Path(__file__).parent.parent
@@ -36,6 +40,16 @@ def run(*arguments, program=GTPSEARCH, status=0, **options):
     return done
 
 
+def run_capped(*arguments, **options):
+    """With 600 MB of memory and 10 s of the processor."""
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (600 * 2**20,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+
+    return run(*arguments, preexec_fn=cap, env=os.environ | {"OMP_NUM_THREADS": "1"}, **options)
+
+
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 
@@ -45,11 +59,11 @@ def write_json_lines(path, rows):
     return path
 
 
-def clock_video(path, times, *, size=(64, 48), rate=10, shade=0, codec="libx264", prepare=None):
+def clock_video(path, times, *, size=(64, 48), rate=10, shade=0, options=None, prepare=None):
     """A frame at each time. Its left half tells that time, and its right half is `shade`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(f"file:{path}", "w") as container:
-        stream = container.add_stream(codec, rate, options={"qp": "1"})
+        stream = container.add_stream("libx264", rate, options={"qp": "1", **(options or {})})
         stream.width, stream.height = size
         stream.pix_fmt = "yuv444p" if size[0] % 2 else "yuv420p"
         stream.codec_context.time_base = Fraction(1, 30000)
@@ -85,6 +99,23 @@ def frames_of(path):
 def unit_rows(count, seed=0):
     rows = np.random.default_rng(seed).normal(size=(count, 768))
     return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float16)
+
+
+def add_features(writer, name, features):
+    """A video with no pictures."""
+    job = Job(name, writer.store.folder / name, writer.staging / name)
+    job.folder.mkdir(parents=True)
+    job.proxy.touch()
+    features.tofile(job.features)
+    features[:, :4].tofile(job.encodings)
+    job.contrasts.write_text("50\n" * len(features))
+    computed = Computed(job, len(features), 2.0 * len(features), 64, 48, False)
+    writer.add(computed, "head", [SourceFile(job.source, 1, 1, "", "")])
+
+
+def held():
+    with Store(None) as store:
+        return {store.path_of(video).name: video.clip_count for video in store.videos().values()}
 
 
 def made_up_sentence(words=5, seed=0, vector=None):
@@ -124,7 +155,7 @@ class InlinePool:
         try:
             self._events += compute(job, self._models)
         except VideoError as error:
-            self._events.append(Failed(job, str(error)))
+            self._events.append(Failed.of(job, error))
 
     def next_event(self):
         return self._events.pop(0)

@@ -8,7 +8,7 @@ import pytest
 from gtpsearch.indexer import index
 from gtpsearch.integrations.display import printable, spans
 from gtpsearch.query import Clip
-from tests.helpers import GTPSEARCH, clock_video, json_lines, run, ticks
+from tests.helpers import GTPSEARCH, clock_video, json_lines, run, run_capped, ticks
 
 
 @pytest.fixture
@@ -27,6 +27,8 @@ def indexed(tmp_path, computed):
         (["query"], "Give either a sentence"),
         (["query", "a dog", "--open", "--no-render"], "--open needs the page"),
         (["eval", "."], "holds no .jsonl file"),
+        (["prune"], "No videos are indexed"),
+        (["index", ".", "--stall-seconds", "0"], "must be at least 1"),
         (["train", "absent.jsonl"], "Cannot read absent.jsonl"),
     ],
 )
@@ -50,6 +52,20 @@ def test_a_batch_is_checked_before_any_answer(tmp_path):
     done = run("query", "--batch", tmp_path / "b.jsonl", "--json", status=1)
     assert f"line 2: {tmp_path / 'x'} is not in the store" in done.stderr
     assert done.stdout == ""
+
+
+@pytest.mark.usefixtures("indexed")
+def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(tmp_path):
+    (tmp_path / "many.jsonl").write_text('{"query": "a"}\n' * 100_001)
+    (tmp_path / "deep.jsonl").write_text("[" * 100_000)
+    refusals = {
+        "limit is 2000": ["a" * 100_000],
+        "limit of 100,000 lines": ["--batch", tmp_path / "many.jsonl"],
+        "limit of 50,000,000 characters": ["--batch", "/dev/zero"],
+        "deep.jsonl, line 1": ["--batch", tmp_path / "deep.jsonl"],
+    }
+    for message, arguments in refusals.items():
+        assert message in run_capped("query", *arguments, status=1).stderr
 
 
 @pytest.mark.usefixtures("indexed")

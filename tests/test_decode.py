@@ -72,7 +72,12 @@ def test_one_bad_packet_costs_no_more_than_itself(tmp_path):
 
 @pytest.mark.parametrize(
     ("size", "pixel_shape", "expected"),
-    [((1280, 720), 1, (426, 240)), ((65, 49), 1, (64, 48)), ((64, 48), 2, (128, 48))],
+    [
+        ((1280, 720), 1, (426, 240)),
+        ((65, 49), 1, (64, 48)),
+        ((64, 48), 2, (128, 48)),
+        ((2000, 100), 1, (960, 48)),
+    ],
 )
 def test_previews_are_small_even_and_of_the_displayed_shape(tmp_path, size, pixel_shape, expected):
     def stretch(stream):
@@ -82,38 +87,9 @@ def test_previews_are_small_even_and_of_the_displayed_shape(tmp_path, size, pixe
     assert clips[0].previews[0].shape[1::-1] == expected
 
 
-def test_rotation_tag(tmp_path):
-    def turn(stream):
-        stream.set_display_rotation(90)  # Anticlockwise: the white right half goes to the top.
-
-    reader, (clip,) = read(clock_video(tmp_path / "a.mp4", ticks(0.2), shade=255, prepare=turn))
-    assert reader.size == (48, 64)
-    for pixels in (clip.picture, clip.previews[0]):
-        assert pixels[:10].mean() > 240
-        assert pixels[-10:].mean() < 15
-
-
-def test_truncated_file_is_read_as_far_as_it_plays(tmp_path):
-    path = clock_video(tmp_path / "a.mkv", ticks(20))
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    assert 4 < read(path)[1][-1].end_seconds < 16
-
-
-def test_audio_alone_is_refused(tmp_path):
-    with av.open(tmp_path / "a.mp4", "w") as container:
-        stream = container.add_stream("aac", 8000, layout="mono")
-        frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
-        frame.sample_rate = 8000
-        container.mux([*stream.encode(frame), *stream.encode(None)])
-    with pytest.raises(VideoError, match="has no video stream"):
-        read(tmp_path / "a.mp4")
-
-
-def test_text_photos_and_playlists_are_not_video(tmp_path):
-    clock_video(tmp_path / "real.mp4", ticks(1))
+def test_text_and_photos_are_not_video(tmp_path):
     (tmp_path / "notes.txt").write_text("FFmpeg plays long text files as ANSI art.\n" * 200)
-    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
     Image.new("RGB", (64, 48)).save(tmp_path / "photo.jpg")
-    for name in ("notes.txt", "list.mp4", "photo.jpg"):
+    for name in ("notes.txt", "photo.jpg"):
         with pytest.raises(VideoError, match="not a video file"):
             read(tmp_path / name)

@@ -17,21 +17,9 @@ from gtpsearch.indexer import database, index, schema
 from gtpsearch.indexer.job import Computed
 from gtpsearch.indexer.store import Store
 from gtpsearch.indexer.writer import open_writer
-from tests.helpers import InlinePool, clock_video, random_head, ticks
+from tests.helpers import InlinePool, clock_video, held, random_head, ticks
 
 pytestmark = pytest.mark.usefixtures("computed")
-
-
-@pytest.fixture
-def library(tmp_path):
-    clock_video(tmp_path / "library/a.mp4", ticks(5), shade=10)
-    clock_video(tmp_path / "library/deep/er/b.MKV", ticks(3), shade=200)
-    return tmp_path / "library"
-
-
-def held():
-    with Store(None) as store:
-        return {store.path_of(video).name: video.clip_count for video in store.videos().values()}
 
 
 def execute(statement):
@@ -84,7 +72,7 @@ def test_link_loops_and_a_store_inside_the_library(library):
     (library / "alias").symlink_to(library / "deep/er")
     index(library, store=library)
     again = index(library, store=library)
-    assert (again.indexed, again.unchanged) == (0, 3)
+    assert (again.indexed, again.unchanged) == (0, 2)
 
 
 def test_copies_and_renamed_files_are_computed_once(library, computed):

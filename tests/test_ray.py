@@ -4,6 +4,7 @@ import contextlib
 import ipaddress
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,8 +14,13 @@ from pathlib import Path
 import psutil
 import pytest
 
+from gtpsearch.gtp import GtpSearchError
 from gtpsearch.indexer import index
+from gtpsearch.indexer.job import Job
 from gtpsearch.indexer.ray_guard import guarded_environment, require_guard
+from gtpsearch.indexer.ray_pool import RayPool
+from gtpsearch.indexer.store import Store
+from gtpsearch.query import Searcher
 from tests.helpers import GTPSEARCH, clock_video, run, ticks
 
 
@@ -41,9 +47,9 @@ def descendants(pid, title):
     return found
 
 
-def start_indexing(path):
+def start_indexing(*arguments):
     return subprocess.Popen(
-        [GTPSEARCH, "index", path],
+        [GTPSEARCH, "index", *arguments],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -126,11 +132,67 @@ def test_no_process_is_left_behind(tmp_path, sample_store, sent, once_running, s
     assert not home.exists()
 
 
+def decoder_of(command, name):
+    def holding():
+        for process in descendants(command.pid, "ray::"):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if any(file.path.endswith(name) for file in process.open_files()):
+                    return process
+        return None
+
+    return wait_for(holding)
+
+
 @pytest.mark.slow
-def test_a_crashing_decoder_fails_only_its_file(tmp_path, sample_store):
-    command = start_indexing(clock_video(tmp_path / "long.mp4", ticks(1200, 1), rate=1))
-    wait_for(lambda: descendants(command.pid, "ray::video_task"))[0].kill()
-    output, errors = command.communicate(timeout=120)
+def test_a_decoder_that_crashes_or_hangs_fails_only_its_file(tmp_path, sample_store):
+    clock_video(tmp_path / "in/crashes.mp4", ticks(1200, 1), rate=1)
+    clock_video(tmp_path / "in/hangs.mp4", ticks(1202, 1), rate=1)
+    clock_video(tmp_path / "in/works.mp4", ticks(2))
+    command = start_indexing(tmp_path / "in", "--stall-seconds", "15")
+    (hung := decoder_of(command, "hangs.mp4")).suspend()
+    for _ in range(2):  # It gets a second chance.
+        (crashed := decoder_of(command, "crashes.mp4")).kill()
+        wait_for(lambda: not is_alive(crashed))
+    output, errors = command.communicate(timeout=180)
     assert command.returncode == 0
-    assert "long.mp4: the decoder crashed" in errors
-    assert "1 skipped" in output
+    assert "crashes.mp4: the decoder crashed" in errors
+    assert "hangs.mp4: the decoder made no progress for 15 s" in errors
+    assert "Indexed 1 file; 0 unchanged, 2 skipped." in output
+    assert not is_alive(hung)
+
+
+@pytest.mark.slow
+def test_queries_work_during_indexing_and_a_killed_run_resumes(tmp_path, sample_store, corpus):
+    store = shutil.copytree(sample_store, tmp_path / "default-store")
+    run("prune", corpus / "photos")
+    long = clock_video(tmp_path / "long.mp4", ticks(1200, 1), rate=1)
+    with Searcher(store) as searcher:
+        assert len(searcher.search("an astronaut", cutoff=False)) == 3
+        command = start_indexing(corpus, long)
+        wait_for(lambda: len(searcher.search("an astronaut", cutoff=False)) == 4)
+        assert "Another process is indexing" in run("index", corpus, status=1).stderr
+        command.kill()
+        command.communicate()
+        assert index(corpus).unchanged == 4
+        with Searcher(sample_store) as undisturbed:
+            answers = [s.search("an astronaut", cutoff=False) for s in (searcher, undisturbed)]
+    for ours, theirs in zip(*answers, strict=True):
+        assert (ours.id, ours.score) == (theirs.id, pytest.approx(theirs.score))
+    assert not (store / ".gtpsearch-staging").exists()
+
+
+@pytest.mark.slow
+def test_no_room_for_a_proxy_stops_the_run_and_blames_no_file(tmp_path, sample_store, monkeypatch):
+    submit = RayPool.submit
+
+    def submit_to_a_full_disk(self, request):
+        if isinstance(request, Job):
+            request.folder.mkdir(parents=True)
+            request.proxy.symlink_to("/dev/full")
+        submit(self, request)
+
+    monkeypatch.setattr(RayPool, "submit", submit_to_a_full_disk)
+    with pytest.raises(GtpSearchError, match="Indexing stopped: .*No space left on device"):
+        index(clock_video(tmp_path / "a.mp4", ticks(2)))
+    with Store(None) as store:
+        assert (store.videos(), store.failures()) == ({}, {})

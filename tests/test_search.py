@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -14,7 +15,15 @@ from gtpsearch.indexer import index
 from gtpsearch.query import Searcher
 from scripts.footage import FPS
 from scripts.samples import REEL_SECONDS
-from tests.helpers import SCENES, frames_of, json_lines, random_head, run, write_json_lines
+from tests.helpers import (
+    GTPSEARCH,
+    SCENES,
+    frames_of,
+    json_lines,
+    random_head,
+    run,
+    write_json_lines,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -124,7 +133,7 @@ def test_command_answers_a_batch_in_json(sample_store, corpus, tmp_path):
     found, absent, named = json_lines(done.stdout)
     assert found["query"] == SCENES["cat"]
     first = found["results"][0]
-    assert list(first) == ["id", "path", "score", "duration", "clips", "thumbnail"]
+    assert list(first) == ["id", "path", "score", "duration", "clips", "offline", "thumbnail"]
     assert list(first["clips"][0]) == ["start", "end", "score"]
     assert first["thumbnail"].startswith(str(tmp_path / "out"))
     assert absent["results"] == []
@@ -136,6 +145,22 @@ def test_command_without_rendering(sample_store, tmp_path):
     done = run("query", ABSENT, "--store", sample_store, "--all", "-k", 3, "--json", "--no-render")
     assert [result["thumbnail"] for result in json_lines(done.stdout)[0]["results"]] == [None] * 3
     assert not (tmp_path / "cache").exists()
+
+
+def test_a_query_loads_neither_ray_nor_the_vision_runtime(sample_store):
+    done = run(
+        "-X",
+        "importtime",
+        GTPSEARCH,
+        "query",
+        "a cat",
+        "--store",
+        sample_store,
+        program=sys.executable,
+    )
+    modules = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "torch" in modules
+    assert not modules & {"ray", "onnxruntime", "transformers"}
 
 
 def test_train_then_eval(sample_store, corpus, tmp_path):

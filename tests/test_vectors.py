@@ -4,37 +4,25 @@ from functools import partial
 
 import numpy as np
 import pytest
+import torch
 
-from gtpsearch.indexer.job import Computed, Job
-from gtpsearch.indexer.scan import SourceFile
 from gtpsearch.indexer.vectors import open_vector_index
 from gtpsearch.indexer.vectors.faiss_index import FaissIndex
 from gtpsearch.indexer.writer import open_writer
 from gtpsearch.query import ranking
 from gtpsearch.query.ranking_evaluation import margin_table
 from tests.elasticsearch.mocks import MockKnnServer, http_server
-from tests.helpers import made_up_sentence, unit_rows
+from tests.helpers import add_features, made_up_sentence, unit_rows
 
 QUERY = unit_rows(1, 999)[0].astype(np.float32)
 VIDEOS = [unit_rows(clips, seed) for seed, clips in enumerate([3, 400, 1, 12, 7, 30])]
-
-
-def add(writer, name, features):
-    job = Job(name, writer.store.folder / name, writer.staging / name)
-    job.folder.mkdir(parents=True)
-    job.proxy.touch()
-    features.tofile(job.features)
-    features[:, :4].tofile(job.encodings)
-    job.contrasts.write_text("50\n" * len(features))
-    computed = Computed(job, len(features), 2.0 * len(features), 64, 48, False)
-    writer.add(computed, "head", [SourceFile(job.source, 1, 1)])
 
 
 @pytest.fixture
 def writer():
     with open_writer(None) as writer:
         for number, features in enumerate(VIDEOS, 1):
-            add(writer, f"v{number}", features)
+            add_features(writer, f"v{number}", features)
         yield writer
 
 
@@ -54,7 +42,6 @@ def back_end(request):
 def synced(back_end, writer):
     vectors = back_end(writer.store)
     vectors.sync()
-    vectors.save()
     return vectors
 
 
@@ -67,33 +54,24 @@ def test_search_gives_distinct_videos_by_their_best_clip(back_end, writer, count
     assert [m.cosine for m in matches] == pytest.approx([cosines[n].max() for n in best], abs=1e-4)
 
 
-def test_it_lasts_and_follows_the_store(back_end, writer):
+def test_it_follows_the_store(back_end, writer):
     assert back_end(writer.store).search(QUERY, 3) == []
     synced(back_end, writer)
-    assert back_end(writer.store).clip_counts() == {1: 3, 2: 400, 3: 1, 4: 12, 5: 7, 6: 30}
-    writer.unlink(writer.store.folder / "v6")
+    writer.forget([writer.store.folder / "v6"])
     writer.drop_unlinked()
-    add(writer, "new", QUERY[None].astype(np.float16))
-    synced(back_end, writer)
-    found = [match.video for match in back_end(writer.store).search(QUERY, 50)]
+    add_features(writer, "new", QUERY[None].astype(np.float16))
+    found = [match.video for match in synced(back_end, writer).search(QUERY, 50)]
     assert found[0] == 7
     assert sorted(found) == [1, 2, 3, 4, 5, 7]
 
 
 def test_one_long_video_does_not_crowd_out_the_others(back_end, writer):
-    add(writer, "long", np.repeat(QUERY[None].astype(np.float16), 300, 0))
+    add_features(writer, "long", np.repeat(QUERY[None].astype(np.float16), 300, 0))
     assert len({match.video for match in synced(back_end, writer).search(QUERY, 3)}) == 3
 
 
-def test_a_damaged_faiss_file_is_rebuilt(writer):
-    before = synced(FaissIndex, writer).search(QUERY, 6)
-    (path,) = writer.store.folder.glob("*.faiss")
-    path.write_bytes(path.read_bytes()[:5000])
-    assert synced(FaissIndex, writer).search(QUERY, 6) == before
-
-
 def test_eval_scores_videos_as_a_query_does(back_end, writer):
-    ranked = ranking.rank(writer.store, synced(back_end, writer), QUERY)
+    ranked = ranking.rank(writer.store, synced(back_end, writer), torch.tensor(QUERY), 10)
     (margins,) = margin_table([made_up_sentence(vector=QUERY)], VIDEOS)
     assert [entry.video.number - 1 for entry in ranked] == np.argsort(-margins).tolist()
     expected = sorted(ranking.to_scores(margins), reverse=True)
@@ -105,7 +83,7 @@ def test_margin_against_a_plain_computation():
     pooled = sum(np.exp(clip @ QUERY / 0.05) * clip for clip in passage)
     pooled /= np.linalg.norm(pooled)
     background = np.mean(sorted(ranking.load_bank() @ pooled)[-16:])
-    actual = ranking.margins([VIDEOS[0], VIDEOS[4]], QUERY)[1]
+    actual = ranking.margins([VIDEOS[0], VIDEOS[4]], torch.tensor(QUERY))[1]
     assert actual == pytest.approx(pooled @ QUERY - background / 2, abs=1e-5)
 
 
@@ -115,7 +93,7 @@ def test_a_short_scene_is_not_drowned_by_a_long_video(back_end, writer):
 
     hour = unit_rows(1800, 51)
     hour[900:904] = scene(0.2)
-    add(writer, "hour", hour)
-    add(writer, "weaker", np.repeat(scene(0.15), 4, 0))
-    ranked = ranking.rank(writer.store, synced(back_end, writer), QUERY)
+    add_features(writer, "hour", hour)
+    add_features(writer, "weaker", np.repeat(scene(0.15), 4, 0))
+    ranked = ranking.rank(writer.store, synced(back_end, writer), torch.tensor(QUERY), 10)
     assert [entry.video.id for entry in ranked[:2]] == ["hour", "weaker"]

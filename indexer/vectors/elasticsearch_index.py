@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gtpsearch.gtp.errors import StoreError
 from gtpsearch.indexer.store import Store
-from gtpsearch.indexer.vectors.base import Match, VectorIndex
+from gtpsearch.indexer.vectors.base import Match
 from gtpsearch.indexer.vectors.dialects import DIALECTS, MAX_HITS, Dialect, Json
 from gtpsearch.indexer.vectors.server_client import ServerClient
 
@@ -15,9 +15,9 @@ _CLIPS_PER_BULK = 256
 _VIDEOS_PER_REQUEST = 5000
 
 
-class ElasticsearchIndex(VectorIndex):
+class ElasticsearchIndex:
     def __init__(self, store: Store, url: str) -> None:
-        super().__init__(store)
+        self._store = store
         self._client = ServerClient(url)
         # Named for the store, because video numbers mean something else in any other.
         self._name = f"gtpsearch-{store.setting('id')}"
@@ -56,7 +56,20 @@ class ElasticsearchIndex(VectorIndex):
         )
         return dialect
 
-    def clip_counts(self) -> dict[int, int]:
+    def sync(self) -> None:
+        # In this order, a video that an indexer adds meanwhile is never taken for a removed one.
+        held, videos = self._clip_counts(), self._store.videos()
+        self._remove(held.keys() - videos.keys())
+        wanted = [number for number in videos if held.get(number) != videos[number].clip_count]
+        for number, features in self._store.all_features(sorted(wanted)):
+            self._add(number, features)
+        self._send()
+        if self._changed:
+            self._client.request("POST", f"/{self._name}/_refresh")
+            self._changed = False
+
+    def _clip_counts(self) -> dict[int, int]:
+        """A server can be left with part of a video."""
         counts: dict[int, int] = {}
         sources = [{"video": {"terms": {"field": "video"}}}]
         page: Json = {"size": _VIDEOS_PER_REQUEST, "sources": sources}
@@ -68,7 +81,7 @@ class ElasticsearchIndex(VectorIndex):
                 return counts
             page["after"] = videos["after_key"]
 
-    def add(self, video: int, features: NDArray[np.float16]) -> None:
+    def _add(self, video: int, features: NDArray[np.float16]) -> None:
         for clip, feature in enumerate(features):
             self._unsent[f"{video}-{clip}"] = {
                 "video": video,
@@ -82,7 +95,7 @@ class ElasticsearchIndex(VectorIndex):
             self._client.bulk_index(self._name, self._unsent)
             self._unsent, self._changed = {}, True
 
-    def remove(self, videos: Collection[int]) -> None:
+    def _remove(self, videos: Collection[int]) -> None:
         numbers = sorted(videos)
         for first in range(0, len(numbers), _VIDEOS_PER_REQUEST):
             body = {"query": {"terms": {"video": numbers[first : first + _VIDEOS_PER_REQUEST]}}}
@@ -90,12 +103,6 @@ class ElasticsearchIndex(VectorIndex):
             if failures := self._client.request("POST", target, body)["failures"]:
                 raise self._client.refusal(200, failures[0])
             self._changed = True
-
-    def save(self) -> None:
-        self._send()
-        if self._changed:
-            self._client.request("POST", f"/{self._name}/_refresh")
-            self._changed = False
 
     def search(self, vector: NDArray[np.float32], count: int) -> list[Match]:
         matches: dict[int, Match] = {}

@@ -1,77 +1,111 @@
-"""Exact search with FAISS, in one file beside the store's database."""
+"""A FAISS vector index, as memory-mapped segments beside the store's database.
 
-import logging
-from collections.abc import Collection
-from typing import Any
+New videos go into new segments, so the cost of adding one does not grow with the store.
+"""
 
-import faiss
+import contextlib
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.assets import FEATURE_SIZE
-from gtpsearch.gtp.files import replacing
 from gtpsearch.indexer.store import Store
-from gtpsearch.indexer.vectors.base import Match, VectorIndex
+from gtpsearch.indexer.vectors import segment
+from gtpsearch.indexer.vectors.base import Match
+from gtpsearch.indexer.vectors.segment import CLIP_BITS, Segment, Span
 
-_CLIP_BITS = 20  # A vector's label is its video's number, then its clip's.
+_MAX_SMALL_SEGMENTS = 8
+_MIN_CLUSTERS_SEARCHED = 1024
+_SHARE_SEARCHED = 0.1
 
-_log = logging.getLogger(__name__)
 
-
-class FaissIndex(VectorIndex):
+class FaissIndex:
     def __init__(self, store: Store) -> None:
-        super().__init__(store)
+        self._store = store
         # Named for the store, because video numbers mean something else in any other.
-        self._path = store.folder / f"vectors-{store.setting('id')}.faiss"
-        self._index: Any = self._read() or faiss.index_factory(
-            FEATURE_SIZE, "IDMap,SQfp16", faiss.METRIC_INNER_PRODUCT
-        )
-        self._changed = False
+        self._folder = store.folder / f"vectors-{store.setting('id')}"
+        self._segments: list[Segment] = []
 
-    def _read(self) -> Any:
-        # Python opens the file, because FAISS cannot open non-ASCII paths on Windows.
-        try:
-            with self._path.open("rb") as file:
-                return faiss.read_index(faiss.PyCallbackIOReader(file.read))  # type: ignore[attr-defined]
-        except FileNotFoundError:
-            return None
-        except (RuntimeError, MemoryError):
-            _log.warning("The vector index %s is damaged. Rebuilding it.", self._path)
-            return None
-
-    def _labels(self) -> NDArray[np.int64]:
-        return faiss.vector_to_array(self._index.id_map)
-
-    def clip_counts(self) -> dict[int, int]:
-        videos, counts = np.unique(self._labels() >> _CLIP_BITS, return_counts=True)
-        return dict(zip(videos.tolist(), counts.tolist(), strict=True))
-
-    def add(self, video: int, features: NDArray[np.float16]) -> None:
-        labels = (video << _CLIP_BITS) + np.arange(len(features), dtype=np.int64)
-        self._index.add_with_ids(features.astype(np.float32), labels)
-        self._changed = True
-
-    def remove(self, videos: Collection[int]) -> None:
-        labels = self._labels()
-        self._index.remove_ids(labels[np.isin(labels >> _CLIP_BITS, list(videos))])
-        self._changed = True
-
-    def save(self) -> None:
-        if self._changed:
-            with replacing(self._path) as partial, partial.open("wb") as file:
-                faiss.write_index(self._index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
-            self._changed = False
+    def sync(self) -> None:
+        listed = {span for path in self._folder.glob("*.faiss") if (span := Span.of(path))}
+        loaded = {part.span: part for part in self._segments}
+        segments: list[Segment] = []
+        for span in sorted({*listed, *loaded}, key=lambda s: (s.first, -s.last, s.videos)):
+            if span.first <= _end(segments):
+                continue
+            found = loaded.get(span) or Segment.read(self._folder, span)
+            if found and (current := self._current(found)):
+                segments += [*self._built(_end(segments) + 1, span.first - 1), current]
+        segments += self._built(_end(segments) + 1, None)
+        self._segments = self._merged(segments)
+        for span in listed - {part.span for part in self._segments}:
+            with contextlib.suppress(OSError):
+                span.path(self._folder).unlink()
 
     def search(self, vector: NDArray[np.float32], count: int) -> list[Match]:
-        total, wanted = self._index.ntotal, 8 * count
-        if not total:
+        if not self._segments:
             return []
-        while True:
-            (cosines,), (labels,) = self._index.search(vector[None], min(wanted, total))
-            _, firsts = np.unique(labels >> _CLIP_BITS, return_index=True)
-            if len(firsts) >= count or wanted >= total:
-                return [
-                    Match(*divmod(int(labels[first]), 1 << _CLIP_BITS), float(cosines[first]))
-                    for first in np.sort(firsts)[:count]
-                ]
-            wanted *= 8  # A few long videos filled the list.
+        cosines, labels = map(np.concatenate, zip(*self._scans(vector), strict=True))
+        videos = labels >> CLIP_BITS
+        best = np.full(_end(self._segments) + 1, -np.inf, np.float32)
+        np.maximum.at(best, videos, cosines)
+        (places,) = np.nonzero(cosines == best[videos])
+        places = places[np.lexsort((labels[places], -cosines[places]))]
+        _, firsts = np.unique(videos[places], return_index=True)
+        matches = [
+            Match(*divmod(int(labels[place]), 1 << CLIP_BITS), float(cosines[place]))
+            for place in places[np.sort(firsts)[:count]]
+        ]
+        if len(matches) < count:  # The rest have no clip in any cluster that is near.
+            far = [n for n in self._store.numbers(1, len(best) - 1) if best[n] == -np.inf]
+            matches += [Match(number, 0, -1.0) for number in far[: count - len(matches)]]
+        return matches
+
+    def _scans(
+        self, vector: NDArray[np.float32]
+    ) -> Iterator[tuple[NDArray[np.float32], NDArray[np.int64]]]:
+        """The nearest clusters are chosen over all segments, since one may hold all the dogs."""
+        yield from (part.scan(vector) for part in self._segments if not part.clustered)
+        if clustered := [part for part in self._segments if part.clustered]:
+            cosines = [part.cluster_cosines(vector) for part in clustered]
+            ordered = np.sort(np.concatenate(cosines))
+            wanted = max(_MIN_CLUSTERS_SEARCHED, round(_SHARE_SEARCHED * len(ordered)))
+            least = ordered[-wanted:][0]
+            for part, its_cosines in zip(clustered, cosines, strict=True):
+                if near := int((its_cosines >= least).sum()):
+                    yield part.scan(vector, near)
+
+    def _current(self, part: Segment) -> Segment | None:
+        """Without the videos that the store has lost."""
+        count = self._store.count(part.span.first, part.span.last)
+        if count == part.span.videos:
+            return part
+        numbers = self._store.numbers(part.span.first, part.span.last)
+        if not 0 < len(numbers) < part.span.videos:
+            return None
+        return part.with_only(self._folder, numbers)
+
+    def _built(self, first: int, last: int | None) -> Iterator[Segment]:
+        videos: dict[int, NDArray[np.float16]] = {}
+        clips = 0
+        for number, features in self._store.all_features(self._store.numbers(first, last)):
+            videos[number] = features
+            clips += len(features)
+            if clips >= segment.FULL_CLIPS:
+                yield Segment.build(self._folder, first, videos)
+                first, videos, clips = number + 1, {}, 0
+        if videos:
+            yield Segment.build(self._folder, first, videos)
+
+    def _merged(self, segments: list[Segment]) -> list[Segment]:
+        """Join the small segments at the end, once they are many or would fill one."""
+        start = max((place + 1 for place, part in enumerate(segments) if part.clustered), default=0)
+        small = segments[start:]
+        clips = sum(part.index.ntotal for part in small)
+        if len(small) <= _MAX_SMALL_SEGMENTS and clips < segment.FULL_CLIPS:
+            return segments
+        return [*segments[:start], *self._built(small[0].span.first, small[-1].span.last)]
+
+
+def _end(segments: list[Segment]) -> int:
+    return segments[-1].span.last if segments else 0

@@ -9,7 +9,7 @@ import sys
 import typer
 
 from gtpsearch.gtp.errors import GtpSearchError
-from gtpsearch.integrations.cli import evaluate, index, proxy, query, serve, status, train
+from gtpsearch.integrations.cli import evaluate, index, proxy, prune, query, serve, status, train
 from gtpsearch.integrations.cli.terminal import NoticeHandler, tell
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.command("index")(index.command)
 app.command("query")(query.command)
 app.command("status")(status.command)
+app.command("prune")(prune.command)
 app.command("proxy")(proxy.command)
 app.command("serve")(serve.command)
 app.command("train")(train.command)

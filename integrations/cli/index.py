@@ -14,9 +14,24 @@ from gtpsearch.integrations.display import counted
 def command(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="PATH...", help="Video files, and folders to walk recursively."),
+        typer.Argument(
+            metavar="PATH...", readable=False, help="Video files, and folders to walk recursively."
+        ),
     ] = None,
     store: StoreOption = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help='Leave out files and folders, as in "*.gif" or raw.'),
+    ] = None,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Try files again that failed before.")
+    ] = False,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Embed every clip in float32, at a third of the speed.")
+    ] = False,
+    stall_seconds: Annotated[
+        float, typer.Option(metavar="S", help="A decoder that is silent this long fails its file.")
+    ] = 120,
     head: Annotated[
         str | None,
         typer.Option(
@@ -43,6 +58,10 @@ def command(
             report = index(
                 paths or [],
                 store=store,
+                exclude=exclude or [],
+                retry_failed=retry_failed,
+                exact=exact,
+                stall_seconds=stall_seconds,
                 head=head,
                 vectors=vectors,
                 on_progress=lambda progress: update("Indexing", progress.done, progress.total),
@@ -51,12 +70,16 @@ def command(
             tell("Interrupted. Finished videos are kept for the next run.")
             raise
     if paths:
-        if not (report.indexed or report.unchanged or report.skipped):
+        if not (report.indexed or report.unchanged or report.skipped or report.offline):
             tell("No video files were found. Name a file outright if its suffix is unusual.")
         show(
             f"Indexed {counted(report.indexed, 'file')}; {report.unchanged:,} unchanged, "
             f"{len(report.skipped):,} skipped."
         )
+    if report.offline:
+        tell(f"{counted(report.offline, 'file')} offline, and still searchable.")
+    if report.missing:
+        tell(f"{counted(report.missing, 'file')} missing, and searchable until `gtpsearch prune`.")
     if report.reencoded or head is not None:
         show(f"Re-encoded {counted(report.reencoded, 'video')} for the store's head.")
     if vectors is not None:

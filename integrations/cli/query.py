@@ -107,11 +107,13 @@ def _show_table(results: Sequence["Result"], thumbnails: Sequence[Path | None]) 
         return
     headers = ["#", "Score", "Video", "Length", "Clips", "Thumbnail"][: 6 if thumbnails[0] else 5]
     rows = (
-        [rank, f"{r.score:.2f}", _short(r.path), clock(r.duration), spans(r.clips), t and t.name]
+        [rank, f"{r.score:.2f}", _name(r), clock(r.duration), spans(r.clips), t and t.name]
         for rank, (r, t) in enumerate(zip(results, thumbnails, strict=True), 1)
     )
     show_table(headers, (row[: len(headers)] for row in rows))
 
 
-def _short(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+def _name(result: "Result") -> str:
+    path = result.path
+    short = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    return f"{short} (offline)" if result.offline else str(short)

@@ -8,6 +8,8 @@ from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import clean_sentence, read_json_lines, text_field
 from gtpsearch.indexer.store import Store
 
+MAX_QUERIES = 100_000
+
 
 @dataclass(frozen=True)
 class Request:
@@ -40,4 +42,4 @@ def read_requests(
             store.find_video(path)
             return Request(query, path)
 
-        return read_json_lines(batch, parse)
+        return read_json_lines(batch, parse, MAX_QUERIES)

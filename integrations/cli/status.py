@@ -1,12 +1,15 @@
 """`gtpsearch status`."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from rich import filesize
 
 from gtpsearch.integrations.cli.options import JsonOption, StoreOption
-from gtpsearch.integrations.cli.terminal import show_json, show_table, tell
+from gtpsearch.integrations.cli.terminal import show, show_json, show_table, tell
 from gtpsearch.integrations.display import clock, counted
+
+_MAX_LISTED = 20
 
 
 def command(store: StoreOption = None, as_json: JsonOption = False) -> None:
@@ -30,8 +33,21 @@ def command(store: StoreOption = None, as_json: JsonOption = False) -> None:
         "Format version": found.format_version,
     }
     show_table(["", ""], rows.items())
+    _show_some("offline, and still searchable", found.offline)
+    _show_some("missing, and searchable until `gtpsearch prune`", found.missing)
+    _show_some("failed", [f"{failed.path}: {failed.reason}" for failed in found.failed])
     if found.videos_to_reencode:
         tell(
             f"Another head encoded {counted(found.videos_to_reencode, 'video')}. Queries are "
             "right but slower until the next `gtpsearch index FOLDER`."
         )
+
+
+def _show_some(state: str, files: Sequence[object]) -> None:
+    if files:
+        show("")
+        show(f"{counted(len(files), 'file')} {state}:")
+    for file in files[:_MAX_LISTED]:
+        show(f"  {file}")
+    if len(files) > _MAX_LISTED:
+        show(f"  and {len(files) - _MAX_LISTED:,} more, which --json lists")

@@ -15,7 +15,8 @@ import torch
 from gtpsearch.gtp.backbone import Sentence
 from gtpsearch.gtp.errors import GtpSearchError, InputError
 from gtpsearch.gtp.text import MAX_SENTENCE_CHARACTERS
-from gtpsearch.indexer.store import Store, StrPath, Video
+from gtpsearch.indexer.scan import StrPath
+from gtpsearch.indexer.store import Store, Video
 from gtpsearch.integrations.elasticsearch.hits import Exchange, Hit, HitReader, Json
 from gtpsearch.integrations.elasticsearch.video_field import Lookup, VideoField
 from gtpsearch.integrations.http.signing import UrlSigner, public_base

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 import torch
 
-from gtpsearch.indexer.store import StrPath
+from gtpsearch.indexer.scan import StrPath
 from gtpsearch.integrations.elasticsearch.enricher import Enricher
 from gtpsearch.integrations.elasticsearch.hits import Api, Exchange, Json
 from gtpsearch.integrations.http.defaults import BUDGET_SECONDS, SERVE_PORT, URL_SECONDS

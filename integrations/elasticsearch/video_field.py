@@ -4,8 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from gtpsearch.indexer.scan import absolute
-from gtpsearch.indexer.store import StrPath
+from gtpsearch.indexer.scan import StrPath, absolute
 from gtpsearch.integrations.elasticsearch.hits import Hit, Json
 
 Lookup = Callable[[str, Json], Mapping[str, Json]]

@@ -68,7 +68,7 @@ def test_a_blocked_index_ends_the_retries(video, server):
 @pytest.mark.slow
 def test_it_answers_as_faiss_does_and_is_rebuilt_from_the_store(sample_store, server, tmp_path):
     folder = shutil.copytree(sample_store, tmp_path / "copy")
-    next(folder.glob("*.faiss")).unlink()
+    shutil.rmtree(next(folder.glob("vectors-*")))
     run("index", "--vectors", server, "--store", folder)
     with Store(folder) as store:
         name = f"{server}/gtpsearch-{store.setting('id')}"
@@ -81,4 +81,4 @@ def test_it_answers_as_faiss_does_and_is_rebuilt_from_the_store(sample_store, se
                 sentence, cutoff=False
             )
     assert httpx.get(f"{name}/_count").json()["count"] == clips
-    assert list(folder.glob("*.faiss")) == []
+    assert list(folder.glob("vectors-*")) == []

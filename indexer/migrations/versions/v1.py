@@ -29,6 +29,15 @@ def upgrade() -> None:
         sa.Column("video", sa.Integer, _video_key(), nullable=False, index=True),
         sa.Column("size_bytes", sa.BigInteger, nullable=False),
         sa.Column("modified_ns", sa.BigInteger, nullable=False),
+        sa.Column("root", sa.LargeBinary, nullable=False),
+        sa.Column("mount", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "failures",
+        sa.Column("path", sa.LargeBinary, primary_key=True),
+        sa.Column("size_bytes", sa.BigInteger),
+        sa.Column("modified_ns", sa.BigInteger),
+        sa.Column("reason", sa.String, nullable=False),
     )
     op.create_table(
         "clips",

@@ -1,0 +1,57 @@
+"""Compare the files under some paths with what a store knows of them."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gtpsearch.gtp.errors import InputError
+from gtpsearch.indexer.database import DATABASE_NAME
+from gtpsearch.indexer.report import Skipped
+from gtpsearch.indexer.scan import StrPath, is_under
+from gtpsearch.indexer.sources import Absent, SourceFile, absent_files
+from gtpsearch.indexer.store import Store, store_folder
+
+
+@dataclass(frozen=True)
+class Changes:
+    """`failed` files are as they were when they failed."""
+
+    changed: list[SourceFile]
+    unchanged: int
+    failed: list[Skipped]
+    unseen: list[SourceFile]
+
+
+def reachable(roots: Sequence[Path], store: StrPath | None) -> list[Path]:
+    """A path that is not there is a mistake, unless the store has videos from it."""
+    absent = {root for root in roots if not os.path.exists(root)}
+    unknown = set(absent)
+    if absent and (store_folder(store) / DATABASE_NAME).is_file():
+        with Store(store) as opened:
+            for source in opened.source_files():
+                unknown.difference_update((source.path, *source.path.parents))
+    if unknown:
+        raise InputError(f"{min(unknown)} does not exist.")
+    return [root for root in roots if root not in absent]
+
+
+def compare(store: Store, found: Sequence[SourceFile], retry_failed: bool) -> Changes:
+    known, failures = store.source_files(), store.failures()
+    changed, failed = [], []
+    for source in found:
+        failure = failures.get(source.path)
+        if known.pop(source, None) is not None:
+            continue
+        if failure and failure.holds_for(source) and not retry_failed:
+            failed.append(Skipped(source.path, failure.reason))
+        else:
+            changed.append(source)
+    return Changes(changed, len(found) - len(changed) - len(failed), failed, list(known))
+
+
+def absent_under(store: Store, roots: Sequence[Path], changes: Changes) -> Absent:
+    """After the intake, which forgets the old paths of files that moved."""
+    wanted = set(roots)
+    unseen = {source for source in changes.unseen if is_under(source.path, wanted)}
+    return absent_files(unseen & store.source_files().keys() if unseen else ())

@@ -1,0 +1,56 @@
+"""`prune`: take videos out of a store. Source files are only ever looked at."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from gtpsearch.gtp.errors import InputError
+from gtpsearch.indexer.report import PruneReport
+from gtpsearch.indexer.scan import StrPath, absolutes, is_under
+from gtpsearch.indexer.sources import absent_files
+from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.vectors import open_vector_index
+from gtpsearch.indexer.writer import open_writer
+
+
+def prune(
+    paths: StrPath | Iterable[StrPath] | None = None,
+    *,
+    store: StrPath | None = None,
+    offline: bool = False,
+    dry_run: bool = False,
+) -> PruneReport:
+    """Forget the files under `paths`, or without any, those that are missing.
+
+    Files on a drive that seems to be unplugged are kept, unless `offline`. A video goes, with its
+    proxy, thumbnails and vectors, once no file holds it.
+    """
+    roots = None if paths is None else absolutes(paths)
+    with Store(store) as opened:
+        if dry_run:
+            return _plan(opened, roots, offline)
+    with open_writer(store) as writer:
+        vector_index = open_vector_index(writer.store)  # A server that is down stops us in time.
+        report = _plan(writer.store, roots, offline)
+        writer.forget(report.files)
+        writer.drop_unlinked()
+        writer.drop_stray_proxies()
+        vector_index.sync()
+    return report
+
+
+def _plan(store: Store, roots: Sequence[Path] | None, offline: bool) -> PruneReport:
+    sources, failed = store.source_files(), store.failures()
+    kept_offline = 0
+    if roots is None:
+        absent = absent_files(sources)
+        gone = {*absent.missing, *(absent.offline if offline else ())}
+        gone.update(path for path in failed if not os.path.lexists(path))
+        kept_offline = 0 if offline else len(absent.offline)
+    else:
+        wanted = set(roots)
+        gone = {p for p in (*(s.path for s in sources), *failed) if is_under(p, wanted)}
+        if unknown := wanted.difference(gone, *(path.parents for path in gone)):
+            raise InputError(f"The store has no file under {min(unknown)}. Nothing was removed.")
+    kept = {video for source, video in sources.items() if source.path not in gone}
+    return PruneReport(sorted(gone), len(set(sources.values()) - kept), kept_offline)

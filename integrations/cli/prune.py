@@ -1,0 +1,42 @@
+"""`gtpsearch prune`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gtpsearch.integrations.cli.options import StoreOption
+from gtpsearch.integrations.cli.terminal import show, tell
+from gtpsearch.integrations.display import counted
+
+
+def command(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[PATH...]",
+            readable=False,
+            help="Remove all that is under these, missing or not.",
+        ),
+    ] = None,
+    store: StoreOption = None,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="Remove those on unplugged drives too.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
+) -> None:
+    """Remove missing videos from the store. Source files are never touched."""
+    from gtpsearch.indexer import prune
+
+    report = prune(paths or None, store=store, offline=offline, dry_run=dry_run)
+    for path in report.files:
+        show(str(path))
+    show(
+        f"{'Would remove' if dry_run else 'Removed'} {counted(len(report.files), 'path')} and "
+        f"{counted(report.videos, 'video')} from the store."
+    )
+    if report.offline:
+        tell(
+            f"Kept {counted(report.offline, 'offline file')}: the indexed folder is gone or empty, "
+            "as with an unplugged drive. `gtpsearch prune PATH` or --offline removes them."
+        )

@@ -1,0 +1,72 @@
+"""Write the same footage in any container, codec and colour system."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace
+
+QUIET = {"libx265": {"x265-params": "log-level=none"}, "libsvtav1": {"preset": "12"}}
+# FFmpeg's number for each matrix, and its scaler's.
+BT601, BT709, BT2020 = (6, Colorspace.ITU601), (1, Colorspace.ITU709), (9, Colorspace.BT2020)
+
+
+def encode(
+    path,
+    pictures,
+    *,
+    codec="libx264",
+    rate=25,
+    pixels="yuv420p",
+    matrix=BT709,
+    full_range=False,
+    options=None,
+    muxer=None,
+    prepare=None,
+    before=None,
+):
+    """`pictures` are RGB of 8 or 16 bits. `before` may add streams ahead of the video."""
+    color_range = ColorRange.JPEG if full_range else ColorRange.MPEG
+    with av.open(f"file:{path}", "w", container_options=muxer or {}) as container:
+        finish = before(container) if before else None
+        stream = container.add_stream(codec, rate, options=QUIET.get(codec, {}) | (options or {}))
+        stream.height, stream.width = pictures[0].shape[:2]
+        stream.pix_fmt, stream.bit_rate = pixels, 0 if codec == "libsvtav1" else 1_500_000
+        stream.codec_context.colorspace, stream.codec_context.color_range = matrix[0], color_range
+        if prepare:
+            prepare(stream)
+        if finish:
+            finish()
+        for number, picture in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(
+                picture, "rgb24" if picture.dtype == np.uint8 else "rgb48le"
+            ).reformat(format=pixels, dst_colorspace=matrix[1], dst_color_range=color_range)
+            frame.pts, frame.time_base = number, 1 / Fraction(rate)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return path
+
+
+def silence(seconds):
+    """For `before`: a sound track."""
+
+    def add(container):
+        stream = container.add_stream("aac", 8000, layout="mono")
+        samples = np.zeros((1, 8000 * seconds), np.float32)
+        frame = av.AudioFrame.from_ndarray(samples, "fltp", "mono")
+        frame.sample_rate, frame.pts = 8000, 0
+        return lambda: container.mux([*stream.encode(frame), *stream.encode(None)])
+
+    return add
+
+
+def quadrants(*colours, size=(160, 96)):
+    """Four colours, in reading order."""
+    grid = np.array(colours, np.uint8).reshape(2, 2, 3)
+    return grid.repeat(size[1] // 2, 0).repeat(size[0] // 2, 1)
+
+
+def colours_of(pixels):
+    """The middle of each quadrant."""
+    height, width, _ = pixels.shape
+    return pixels[height // 4 :: height // 2, width // 4 :: width // 2].reshape(4, 3).astype(int)

@@ -1,0 +1,35 @@
+"""The kept store of each format version opens whole, and answers."""
+
+import shutil
+
+import pytest
+
+from gtpsearch.indexer.schema import FORMAT_VERSION
+from gtpsearch.indexer.status import status
+from gtpsearch.indexer.store import Store
+from gtpsearch.query import Searcher
+from scripts.sample_store import STORES
+from tests.helpers import frames_of
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def folder(request, tmp_path):
+    return shutil.copytree(STORES / f"v{request.param}", tmp_path / "store")
+
+
+def test_it_opens_whole(folder):
+    with Store(folder) as store:
+        found = status(store)
+    assert (found.videos, found.files, found.clips, found.duration) == (2, 3, 6, 12)
+    assert [path.name for path in found.offline] == ["shapes.mp4", "triangle.mp4", "triángulo.mp4"]
+    assert [failed.path.name for failed in found.failed] == ["broken.mp4"]
+
+
+@pytest.mark.slow
+def test_it_answers(folder):
+    with Searcher(folder) as searcher:
+        assert searcher.search("a green triangle")[0].path.name == "triangle.mp4"
+        result = searcher.search("a blue square")[0]
+        assert (result.path.name, [clip.start for clip in result.clips]) == ("shapes.mp4", [4, 6])
+        red, _, blue = frames_of(searcher.render(result))[20][1][120, 213]
+        assert blue > 240 > 15 > red
