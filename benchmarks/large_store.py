@@ -1,0 +1,88 @@
+"""A store of any size, from the real features of MSR-VTT and ActivityNet, perturbed."""
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.large_footage import repeat
+from gtpsearch.gtp.assets import SHIPPED_HEAD, cache_folder
+from gtpsearch.gtp.files import fingerprint
+from gtpsearch.gtp.head_file import load_head
+from gtpsearch.gtp.timeline import CLIP_SECONDS
+from gtpsearch.indexer import index
+from gtpsearch.indexer.job import Computed, Job
+from gtpsearch.indexer.sources import SourceFile
+from gtpsearch.indexer.store import Store, proxy_path
+from gtpsearch.indexer.writer import StoreWriter, open_writer
+
+LENGTHS = (8, 90, 1800)  # Each gets a third of the clips: 16 s, 3 minutes and an hour.
+NOISE = 0.5
+
+
+def real_features(data: Path) -> NDArray[np.float32]:
+    index([data / "msrvtt/videos", data / "activitynet/videos"], store=cache_folder() / "labelled")
+    with Store(cache_folder() / "labelled") as store:
+        return np.concatenate([rows for _, rows in store.all_features(store.numbers())], dtype="f4")
+
+
+def add_video(
+    writer: StoreWriter,
+    name: str,
+    features: NDArray[np.float16],
+    encodings: NDArray[np.float16],
+    head_id: str,
+    proxy: Path,
+) -> None:
+    job = Job(
+        uuid.uuid5(uuid.NAMESPACE_URL, name).hex[:20], writer.store.folder / name, writer.staging
+    )
+    job.folder.mkdir(parents=True, exist_ok=True)
+    os.link(proxy, job.proxy)
+    features.tofile(job.features)
+    encodings.tofile(job.encodings)
+    job.contrasts.write_text("50\n" * len(features))
+    computed = Computed(job, len(features), float(CLIP_SECONDS * len(features)), 1280, 720, False)
+    writer.add(computed, head_id, [SourceFile(job.source, 1, 1, "", "")])
+
+
+def write_large_store(folder: Path, data: Path, clips: int) -> None:
+    """A video is a run of real clips. Noise is added that varies as real footage does.
+
+    Half of it is shared by the video and half is each clip's own. Videos of one length share one
+    real proxy, and each clip has the encoding of the clip that it was made from.
+    """
+    real, random = real_features(data), np.random.default_rng(0)
+    encodings = load_head(SHIPPED_HEAD).encode_video(real.astype(np.float16))
+    centred = real - real.mean(0)
+    directions = random.standard_normal((20_000, len(real)), np.float32) @ centred
+    noises = NOISE * directions / np.float32(np.sqrt(2 * len(real)))
+    proxies, head_id = _proxies(folder.with_name("proxies"), data), fingerprint(SHIPPED_HEAD)
+    lengths = random.permutation([n for n in LENGTHS for _ in range(-(-clips // 3 // n))])
+    cosines = []
+    with open_writer(folder) as writer:
+        for number, length in enumerate(lengths):
+            run = (random.integers(len(real)) + np.arange(length)) % len(real)
+            shared, own = (noises[random.integers(len(noises), size=n)] for n in (1, length))
+            rows = real[run] + shared + own
+            rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+            cosines.append(rows[0] @ real[run[0]])
+            name = f"videos/{number % 100}/{number}.mp4"
+            add_video(writer, name, rows.astype("f2"), encodings[run], head_id, proxies[length])
+    print(
+        f"{lengths.sum():,} clips in {len(lengths):,} videos, from {len(real):,} real ones. Mean "
+        f"cosine to the original: {np.mean(cosines):.2f}"
+    )
+
+
+def _proxies(work: Path, data: Path) -> dict[int, Path]:
+    shutil.rmtree(work, ignore_errors=True)
+    source = data / "clips/cockatoo.mp4"  # A whole number of clips, so that its proxy can repeat.
+    index(source, store=work)
+    proxy = proxy_path(work, fingerprint(source))
+    for length in LENGTHS:
+        repeat(proxy, work / f"{length}.mp4", CLIP_SECONDS * length + 1)
+    return {length: work / f"{length}.mp4" for length in LENGTHS}

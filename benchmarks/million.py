@@ -1,0 +1,124 @@
+"""Queries on a million clips: python -m benchmarks.million DATA WORK
+
+Run nothing else meanwhile. The store is made once, in WORK, and takes about 3 GB.
+"""
+
+import json
+import shutil
+import statistics
+import sys
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from benchmarks import stock_query
+from benchmarks.large_store import write_large_store
+from benchmarks.measure import measure
+from gtpsearch.gtp.sentence_cache import embed_cached
+from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.vectors import Match
+from gtpsearch.query import Searcher, ranking
+from scripts.footage import play, write_video
+from scripts.servers import GTPSEARCH
+
+SENTENCES = 50
+COLD_RUNS = 5
+
+
+class ExactIndex:
+    """Every clip's cosine to each of some vectors, straight from the store."""
+
+    def __init__(self, store: Store, vectors: Sequence[torch.Tensor]) -> None:
+        self._matches: dict[bytes, list[Match]] = {v.numpy().tobytes(): [] for v in vectors}
+        columns = torch.stack(list(vectors), 1)
+        for video, features in store.all_features(store.numbers()):
+            cosines, clips = (torch.from_numpy(features).float() @ columns).max(0)
+            rows = zip(self._matches.values(), clips.tolist(), cosines.tolist(), strict=False)
+            for matches, clip, cosine in rows:
+                matches.append(Match(video, clip, cosine))
+
+    def sync(self) -> None:
+        """It read the whole store when it was made."""
+
+    def search(self, vector: NDArray[np.float32], count: int) -> list[Match]:
+        return sorted(self._matches[vector.tobytes()], key=lambda match: -match.cosine)[:count]
+
+
+def timed(function: Callable[[str], object], text: str) -> float:
+    started = time.perf_counter()
+    function(text)
+    return 1000 * (time.perf_counter() - started)
+
+
+def warm(folder: Path, texts: Sequence[str], out: Path) -> dict[str, set[str]]:
+    """Each sentence is new, and each thumbnail is cut afresh. The two sides take turns."""
+    found = {}
+    shutil.rmtree(out, ignore_errors=True)
+    with Searcher(folder) as searcher:
+
+        def ours(text: str) -> None:
+            results = searcher.search(text, cutoff=False)
+            thumbnails = {searcher.render(r, out=out / uuid.uuid4().hex) for r in results}
+            assert len(thumbnails) == 10
+            found[text] = {result.id for result in results}
+
+        stock = stock_query.load()
+        pairs = [(timed(stock, text), timed(ours, text)) for text in texts][-SENTENCES:]
+    theirs, mine = (statistics.median(side) for side in zip(*pairs, strict=True))
+    print(f"Warm, medians: stock {theirs:.0f} ms; ours {mine:.0f} ms; {mine / theirs:.2f}x")
+    return found
+
+
+def overlap(folder: Path, found: dict[str, set[str]]) -> None:
+    vectors = {text: sentence.vector for text, sentence in embed_cached(found).items()}
+    with Store(folder) as store:
+        exact = ExactIndex(store, list(vectors.values()))
+        shares = [
+            len(found[text] & {r.video.id for r in ranking.rank(store, exact, vector, 10)}) / 10
+            for text, vector in vectors.items()
+        ]
+    print(f"Top ten shared with exact search: mean {np.mean(shares):.3f}, least {min(shares)}")
+
+
+def cold(folder: Path, texts: Sequence[str]) -> None:
+    """New processes, with the files in the system's cache. Memory is watched in a run apart."""
+    sides = ([sys.executable, stock_query.__file__], [GTPSEARCH, "query", "--store", folder])
+    runs = [[measure(*side, text, every_seconds=60).seconds for side in sides] for text in texts]
+    theirs, mine = (statistics.median(side) for side in zip(*runs, strict=True))
+    print(f"Cold, medians: stock {theirs:.2f} s; ours {mine:.2f} s; {mine / theirs:.2f}x")
+    for k in (10, 1000):
+        cost = measure(*sides[1], texts[0], "--all", "-k", k, every_seconds=0.05)
+        print(f"  Peak memory with -k {k}: {cost.gigabytes:.2f} GB")
+
+
+def growth(folder: Path, data: Path, work: Path) -> None:
+    before = {path: path.stat().st_mtime_ns for path in folder.glob("vectors-*/*")}
+    video = write_video(work / "one-more.mp4", play(data / "clips/dog.mp4", 8))
+    cost = measure(GTPSEARCH, "index", video, "--store", folder)
+    kept = sum(path.exists() and path.stat().st_mtime_ns == ns for path, ns in before.items())
+    print(f"Adding one video: {cost}; {kept} of {len(before)} segments untouched")
+    print(f"  Again, unchanged: {measure(GTPSEARCH, 'index', video, '--store', folder)}")
+    measure(GTPSEARCH, "prune", video, "--store", folder)
+
+
+def main(data: Path, work: Path) -> None:
+    folder = work / "million"
+    if not folder.exists():
+        write_large_store(folder, data, 1_000_000)
+    shutil.rmtree(next(folder.glob("vectors-*"), folder / "none"), ignore_errors=True)
+    rebuild = measure(GTPSEARCH, "index", "--vectors", "faiss", "--store", folder)
+    print(f"Building the vector index: {rebuild}")
+    lines = (data / "msrvtt/queries.jsonl").read_text(encoding="utf-8").splitlines()
+    texts = list(dict.fromkeys(json.loads(line)["query"] for line in lines))
+    overlap(folder, warm(folder, texts[: SENTENCES + 5], work / "thumbnails"))
+    cold(folder, texts[-COLD_RUNS:])
+    growth(folder, data, work)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
