@@ -20,7 +20,7 @@ from PIL import Image
 from gtpsearch.gtp.metrics import moment_f1, right_clips
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer import index
-from gtpsearch.query import Result, Searcher
+from gtpsearch.query import Result, Searcher, Summary
 from scripts.footage import FPS, play, write_video
 
 SENTENCES = {
@@ -61,7 +61,7 @@ def small_frames(path: Path) -> np.ndarray:
         return np.stack([f.to_ndarray(width=32, height=18, format="rgb24") for f in frames])
 
 
-def pixel_error(result: Result, thumbnail: Path) -> float:
+def pixel_error(result: Result | Summary, thumbnail: Path) -> float:
     """The largest mean difference of a frame from the listed one, out of 255."""
     listed = np.concatenate(
         [np.arange(c.start * FPS, c.end * FPS, dtype=int) for c in result.clips]
@@ -70,11 +70,15 @@ def pixel_error(result: Result, thumbnail: Path) -> float:
     return float(np.abs(difference).mean((1, 2, 3)).max())
 
 
-def main(data: Path, work: Path) -> None:
-    reel, long = work / "reel.mp4", work / "hour.mp4"
-    if not reel.exists():
+def write_reel(data: Path, work: Path) -> Path:
+    if not (reel := work / "reel.mp4").exists():
         scenes = (play(data / f"clips/{name}.mp4", SCENE_SECONDS) for name in SENTENCES)
         write_video(reel, itertools.chain(*scenes))
+    return reel
+
+
+def main(data: Path, work: Path) -> None:
+    reel, long = write_reel(data, work), work / "hour.mp4"
     if not long.exists():
         write_video(long, hour(data), HOUR_FPS)
     index(data / "clips", store=work / "clips")

@@ -17,6 +17,10 @@ class StoreError(GtpSearchError):
     """The store is missing, empty, busy, damaged, or was made by something else."""
 
 
+class NoStoreError(StoreError):
+    """Nothing has been indexed here yet."""
+
+
 class VideoError(GtpSearchError):
     """One file cannot be read as video."""
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import clean_sentence, read_json_lines, text_field
+from gtpsearch.gtp.timeline import clips_starting_at
 
 SPLITS = ("train", "val", "test")
 
@@ -18,8 +19,9 @@ SPLITS = ("train", "val", "test")
 class Label:
     """One line. Videos of one `source` were cut from the same footage.
 
-    A `query` describes the `interval` of the video, or without one, is a search that should find
-    it. `captions` describe the whole of a short video.
+    A `query` describes the `interval` of the video, or the clips of people's `thumbnails`. With
+    neither, it is a search that should find the video. `captions` describe the whole of a short
+    video.
     """
 
     video: Path
@@ -28,6 +30,7 @@ class Label:
     query: str | None = None
     interval: tuple[float, float] | None = None
     captions: tuple[str, ...] = ()
+    thumbnails: tuple[list[int], ...] = ()
 
     @property
     def sentences(self) -> tuple[str, ...]:
@@ -60,6 +63,14 @@ def _label(folder: Path, captions_per_video: int, fields: dict[str, Any]) -> Lab
     if "captions" in fields:
         return Label(video, source, split, captions=_captions(fields, captions_per_video))
     query = clean_sentence(text_field(fields, "query"))
+    if "thumbnails" in fields:
+        if not (isinstance(chosen := fields["thumbnails"], dict) and chosen):
+            raise InputError(
+                '"thumbnails" must give each annotator\'s clips, as in {"ann": [0, 4]}.'
+            )
+        return Label(
+            video, source, split, query, thumbnails=tuple(map(clips_starting_at, chosen.values()))
+        )
     if "start" not in fields and "end" not in fields:
         return Label(video, source, split, query)
     start, end = _seconds(fields, "start"), _seconds(fields, "end")

@@ -22,9 +22,13 @@ _PASSAGE_CLIPS = 32
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Up to WINDOW_CLIPS clips of a video, by their numbers in it, and the sentence to find."""
+    """Up to WINDOW_CLIPS clips of a video, by their numbers in it, and the sentence to find.
+
+    `cosines` has that sentence's to every clip of the video.
+    """
 
     sentence: Sentence
+    cosines: Tensor
     clips: NDArray[np.intp]
     features: Tensor
     encodings: Tensor
@@ -59,11 +63,12 @@ def excerpt(
 ) -> Excerpt:
     """A short video whole, or the windows of a long one that the cosine favours, joined."""
     clips = np.arange(len(features))
+    cosines = torch.from_numpy(features).float() @ sentence.vector
     if len(clips) > WINDOW_CLIPS:
-        cosines = (torch.from_numpy(features).float() @ sentence.vector).numpy()
-        clips = _favoured_clips(np.where(pickable, cosines, cosines.min() - 1))
+        clips = _favoured_clips(np.where(pickable, cosines.numpy(), float(cosines.min()) - 1))
     return Excerpt(
         sentence,
+        cosines,
         clips,
         *(torch.from_numpy(rows[clips]) for rows in (features, encodings, pickable)),
     )

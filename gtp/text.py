@@ -24,7 +24,7 @@ def clean_sentence(text: str) -> str:
         )
     if any(unicodedata.category(character) == "Cs" for character in text):
         raise InputError("The sentence is not valid UTF-8. Check the terminal's encoding.")
-    cleaned = " ".join(unicodedata.normalize("NFC", text).lower().split())
+    cleaned = " ".join(unicodedata.normalize("NFC", text).lower().replace("\0", " ").split())
     if not cleaned:
         raise InputError('The sentence is empty. Say what to look for, such as "a dog runs".')
     return cleaned

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 
+from gtpsearch.gtp.errors import InputError
+
 CLIP_SECONDS = 2
 MAX_PICKS = 5
 WINDOW_CLIPS = 128
@@ -17,6 +19,22 @@ def clip_span(clip: int, duration_seconds: float) -> tuple[float, float]:
     """Start and end in seconds. Only the last clip can be shorter than the others."""
     start = float(clip * CLIP_SECONDS)
     return start, min(start + CLIP_SECONDS, duration_seconds)
+
+
+def clips_starting_at(starts: object) -> list[int]:
+    """A thumbnail's clips, from the times that someone gave."""
+    if not isinstance(starts, list) or not 1 <= len(starts) <= MAX_PICKS:
+        raise InputError(f"A thumbnail is a list of 1 to {MAX_PICKS} clips.")
+    for start in starts:
+        if type(start) not in (int, float) or start < 0 or start % CLIP_SECONDS != 0:
+            raise InputError(f"No clip starts at {start!r:.30}. They start at 0, 2, 4 ... seconds.")
+    return sorted({int(start // CLIP_SECONDS) for start in starts})
+
+
+def clock(seconds: float) -> str:
+    minutes, second = divmod(round(seconds), 60)
+    hour, minute = divmod(minutes, 60)
+    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
 
 
 def encoding_windows(clips: int) -> Iterator[tuple[slice, slice]]:

@@ -15,7 +15,7 @@ from av.container import InputContainer
 from gtpsearch.gtp.assets import PICTURE_SIDE
 from gtpsearch.gtp.errors import UnreadableError, VideoError
 from gtpsearch.gtp.timeline import CLIP_SECONDS
-from gtpsearch.indexer.frames import Frames
+from gtpsearch.indexer.frames import ROUNDING_SECONDS, Frames
 from gtpsearch.indexer.pixels import Orientation, Pixels, Scaler
 
 PREVIEW_SHORT_SIDE = 240
@@ -25,8 +25,6 @@ PREVIEW_MAX_FPS = 15
 # Containers only. FFmpeg would also take text as ANSI art, photos as one-frame videos, and
 # playlists, which make it open other files and URLs.
 _DEMUXERS = "asf,avi,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,ogg,rm,wtv"
-# Matroska rounds timestamps to milliseconds, which must not move a frame past a clip's start.
-_ROUNDING_SECONDS = Fraction(1, 1000)
 # Before version 19, PyAV refused files whose tags are not UTF-8. Since then it has no such option.
 _LENIENT_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
@@ -79,9 +77,7 @@ class VideoReader:
     def clips(self) -> Iterator[DecodedClip]:
         """Each clip's picture is its middle frame, or its first if it ends before the middle."""
         frames = iter(self._frames)
-        frame, end = next(frames, (None, Fraction(0)))
-        if frame is None:
-            raise VideoError("has no frame that can be decoded")
+        frame, end = Frames.first(frames)
         orientation = Orientation(frame)
         self.size = displayed_size(self._frames.stream, frame, orientation)
         to_picture = Scaler((PICTURE_SIDE, PICTURE_SIDE), orientation, quick=False)
@@ -93,7 +89,7 @@ class VideoReader:
         sample, tick = frame, 0
         for frame, end in itertools.chain([(frame, end)], frames):  # noqa: B020
             preview = None
-            while tick * step + _ROUNDING_SECONDS < end:
+            while tick * step + ROUNDING_SECONDS < end:
                 if len(previews) == self.previews_per_clip:
                     yield DecodedClip(to_picture(sample), previews, float(tick * step))
                     previews = []

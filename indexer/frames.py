@@ -1,27 +1,26 @@
-"""Decode a container's video stream, and place its frames on the timeline that a player shows.
-
-Nothing here seeks: some files that play from the start decode to garbage after a seek.
-"""
+"""Decode a container's video stream, and place its frames on the timeline that a player shows."""
 
 import contextlib
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import Any
 
 import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from gtpsearch.gtp.errors import UnreadableError, VideoError
+from gtpsearch.gtp.errors import VideoError
+from gtpsearch.indexer.packets import Packets
 from gtpsearch.indexer.pixels import HD_SHORT_SIDE
 
+# Matroska rounds timestamps to milliseconds, which must not move a frame past a clip's start.
+ROUNDING_SECONDS = Fraction(1, 1000)
 MAX_DURATION_SECONDS = 48 * 3600
 MAX_PIXELS = 8192 * 8192
 
-_BROADCAST_FORMATS = ("mpeg", "mpegts")
-_LONGEST_BROADCAST_GAP_SECONDS = 10
+_MAX_HELD_PACKETS = 1000
 _LONGEST_SKIP_SECONDS = Fraction(13, 100)
 _PICTURE_CODECS = ("bmp", "mjpeg", "png")
-_TS_PACKET_BYTES = (188, 192, 204)
 _SKIPPING_CODECS = ("h264", "hevc")
 _PIXELS_OF_ALL_THREADS = 4 * 3840 * 2160  # Each thread holds frames of its own.
 
@@ -36,9 +35,10 @@ class Frames:
         self._container = container
         self.stream = _main_stream(container)
         self.fps = self.stream.guessed_rate or Fraction(25)
-        self.stated_seconds = (container.duration or 0) / av.time_base
-        self.damaged = False
-        """Whether some of the file is cut off or could not be decoded."""
+        self._packets = Packets(container, self.stream)
+        self.stated_seconds = self._packets.stated_seconds
+        self._undecodable = False
+        self._wanted_from = 0.0
         self._time_base = self.stream.time_base or 1 / self.fps
 
         codec = self.stream.codec_context
@@ -47,47 +47,57 @@ class Frames:
                 f"has frames of {codec.width}x{codec.height}; the limit is the area of 8192x8192"
             )
         stream_seconds = (self.stream.duration or 0) * self._time_base
-        _check_duration(
-            stream_seconds or self.stated_seconds - (container.start_time or 0) / av.time_base
-        )
-        if container.format.name == "avi":  # FFmpeg shortens a cut-off AVI's duration to fit.
-            self.stated_seconds = float(self.stream.frames * self._time_base)
-        if container.format.name == "mpegts":  # It states no duration.
-            self.damaged = all((container.size or 0) % size for size in _TS_PACKET_BYTES)
+        _check_duration(stream_seconds or self.stated_seconds - self._packets.start_seconds)
         codec.options = {"max_pixels": str(MAX_PIXELS)}  # The size can change midway.
         codec.thread_type = "AUTO"
         hd = min(codec.width, codec.height) >= HD_SHORT_SIDE
         codec.thread_count = max(1, min(4, _PIXELS_OF_ALL_THREADS // pixels)) if hd else 1
-        self._may_skip = hd and not exact and codec.name in _SKIPPING_CODECS
+        # AVI times packets, not frames. A reordered frame is due when the decoder hands it over.
+        self._is_avi = container.format.name == "avi"
+        self._may_skip = hd and not exact and codec.name in _SKIPPING_CODECS and not self._is_avi
+
+    @property
+    def damaged(self) -> bool:
+        """Whether some of the file is cut off or could not be decoded."""
+        return self._undecodable or self._packets.damaged
 
     def __iter__(self) -> Iterator[tuple[av.VideoFrame, Fraction]]:
         """Each frame with the time at which it leaves the screen: it holds over any gap."""
         start = self._container.start_time
         origin = Fraction(start or 0, av.time_base)
-        may_jump = self._container.format.name in _BROADCAST_FORMATS
         shown, shown_at, due = None, Fraction(0), Fraction(0)
         for frame in self._decoded():
-            time = due if frame.pts is None else frame.pts * self._time_base - origin
-            if shown is None and start is None:
-                origin, time = time, Fraction(0)
+            stamp = frame.dts if self._is_avi else frame.pts
+            time = due if stamp is None else stamp * self._time_base - origin
             if shown is not None:
-                # The clock restarted, as it does in recordings that were joined.
-                if time < shown_at - 1 or (
-                    may_jump and time > due + _LONGEST_BROADCAST_GAP_SECONDS
-                ):
-                    origin -= due - time
-                    time = due
                 time = max(time, shown_at)
                 _check_duration(time)
                 yield shown, time
+            elif start is None or self._is_avi:
+                origin, time = time, Fraction(0)
             shown, shown_at = frame, time
             due = time + (frame.duration * self._time_base or 1 / self.fps)
         if shown is not None:
             yield shown, min(due, Fraction(MAX_DURATION_SECONDS))
 
+    @staticmethod
+    def first(shown: Iterator[tuple[av.VideoFrame, Fraction]]) -> tuple[av.VideoFrame, Fraction]:
+        if (found := next(shown, None)) is None:
+            raise VideoError("has no frame that can be decoded")
+        return found
+
+    def skip_to(self, seconds: float) -> None:
+        """Frames that leave the screen before then may be left out.
+
+        Call it after the first frame: some files decode to garbage unless their start was read.
+        """
+        if self._container.start_time is not None:  # Else packets cannot be placed.
+            self._wanted_from = seconds
+            self._packets.approach(seconds)
+
     def _decoded(self) -> Iterator[av.VideoFrame]:
         latest: int | None = None
-        for packet in self._packets():
+        for packet in self._needed_packets():
             if self._may_skip and packet.pts is not None:
                 latest = packet.pts if latest is None else max(latest, packet.pts)
                 soon_replaced = 0 < (latest - packet.pts) * self._time_base < _LONGEST_SKIP_SECONDS
@@ -95,28 +105,28 @@ class Frames:
             try:
                 frames = self.stream.decode(packet)
             except av.FFmpegError:
-                self.damaged = True
+                self._undecodable = True
                 continue
-            self.damaged |= any(frame.is_corrupt for frame in frames)
+            self._undecodable |= any(frame.is_corrupt for frame in frames)
             yield from frames
         with contextlib.suppress(av.FFmpegError):
             yield from self.stream.decode(None)
 
-    def _packets(self) -> Iterator["av.Packet[av.VideoStream]"]:
-        """All streams are read, since the stated duration is that of the longest."""
-        end = 0.0
-        try:
-            for packet in self._container.demux():
-                if (start := packet.dts if packet.pts is None else packet.pts) is not None:
-                    end = max(end, (start + (packet.duration or 0)) * float(packet.time_base or 0))
-                if packet.size and packet.stream_index == self.stream.index:
-                    self.damaged |= packet.is_corrupt
-                    yield packet  # type: ignore[misc]
-        except OSError as error:
-            raise UnreadableError(error) from error
-        except av.FFmpegError:
-            self.damaged = True
-        self.damaged |= 0 < end < self.stated_seconds - max(1.0, float(2 / self.fps))
+    def _needed_packets(self) -> Iterator["av.Packet[Any]"]:
+        """Of those too early, the last two groups: one group may lean on the one before."""
+        groups: list[list[av.Packet[Any]]] = [[]]
+        for packet in self._packets:
+            early = self._wanted_from > 0 and self._packets.seconds(packet) < self._wanted_from
+            if early and packet.is_keyframe:
+                groups.append([])
+                if len(groups) > 2:
+                    del groups[0]
+                    self.stream.codec_context.flush_buffers()
+            groups[-1].append(packet)
+            if not early or len(groups[-1]) > _MAX_HELD_PACKETS:
+                held, groups = groups, [[]]
+                yield from (one for group in held for one in group)
+        yield from (one for group in groups for one in group)
 
 
 def _main_stream(container: InputContainer) -> av.VideoStream:

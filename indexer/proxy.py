@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+from av.container import OutputContainer
 from av.video.reformatter import (
     ColorPrimaries,
     ColorRange,
@@ -28,35 +29,45 @@ def write_proxy(path: Path, frames_per_clip: int) -> Iterator[Callable[[Pixels],
     # A keyframe starts every clip and nothing else, and no frame refers to a later one.
     x264 = f"keyint={frames_per_clip}:scenecut=0:bframes=0"
     with av.open(f"file:{path}", "w", format="mp4") as container:
-        stream = container.add_stream(
-            "libx264", fps, options={"crf": "26", "preset": "veryfast", "x264-params": x264}
-        )
+        options = {"crf": "26", "preset": "veryfast", "x264-params": x264}
+        writer = H264Writer(container, fps, options, threads=1)
+        yield writer.write
+        writer.finish()
+
+
+class H264Writer:
+    """RGB frames to BT.709 at a constant rate. The first one sets the size."""
+
+    def __init__(
+        self, container: OutputContainer, fps: Fraction, options: dict[str, str], *, threads: int
+    ) -> None:
+        stream = container.add_stream("libx264", fps, options=options)
         assert isinstance(stream, av.VideoStream)
+        self._container, self._stream, self._fps = container, stream, fps
         codec = stream.codec_context
-        codec.thread_count = 1
+        codec.thread_count = threads
         codec.pix_fmt = "yuv420p"
         codec.colorspace = _BT709_MATRIX
         codec.color_range = ColorRange.MPEG
         codec.color_primaries = ColorPrimaries.BT709
         codec.color_trc = ColorTrc.BT709
-        converter = VideoReformatter()
-        written = 0
+        self._converter = VideoReformatter()
+        self._written = 0
 
-        def write(pixels: Pixels) -> None:
-            nonlocal written
-            if not written:
-                codec.height, codec.width, _ = pixels.shape
-            frame = converter.reformat(
-                av.VideoFrame.from_ndarray(pixels, "rgb24"),
-                format="yuv420p",
-                dst_colorspace=Colorspace.ITU709,
-                dst_color_range=ColorRange.MPEG,
-                interpolation=Interpolation.BILINEAR | Interpolation.ACCURATE_RND,
-                threads=1,
-            )
-            frame.pts, frame.time_base = written, 1 / fps
-            written += 1
-            container.mux(stream.encode(frame))
+    def write(self, pixels: Pixels) -> None:
+        if not self._written:
+            self._stream.height, self._stream.width, _ = pixels.shape
+        frame = self._converter.reformat(
+            av.VideoFrame.from_ndarray(pixels, "rgb24"),
+            format="yuv420p",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            interpolation=Interpolation.BILINEAR | Interpolation.ACCURATE_RND,
+            threads=1,
+        )
+        frame.pts, frame.time_base = self._written, 1 / self._fps
+        self._written += 1
+        self._container.mux(self._stream.encode(frame))
 
-        yield write
-        container.mux(stream.encode(None))
+    def finish(self) -> None:
+        self._container.mux(self._stream.encode(None))

@@ -23,6 +23,15 @@ def absolute(path: StrPath) -> Path:
     return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
 
 
+def relative_to(file: Path, name: str) -> Path:
+    """A path that a file of labels or queries gives."""
+    return absolute(file.parent / name)
+
+
+def exists(path: Path) -> bool:
+    return os.path.exists(path)
+
+
 def absolutes(paths: StrPath | Iterable[StrPath]) -> list[Path]:
     return [absolute(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 

@@ -70,3 +70,24 @@ clips = Table(
     Column("encoding", LargeBinary, nullable=False),
     Column("feature", LargeBinary, nullable=False),
 )
+
+# No key ties a task to its video, so that people's work outlives a prune or an edited file.
+# `key` is a hash of the other two, since PostgreSQL cannot index a long sentence.
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("video_id", String, nullable=False, index=True),
+    Column("sentence", String, nullable=False),
+    Column("key", String, nullable=False, unique=True),
+)
+
+# `clips` is a JSON list of clip numbers, and `saved` a Unix time.
+annotations = Table(
+    "annotations",
+    metadata,
+    Column("task", ForeignKey("tasks.number"), primary_key=True),
+    Column("annotator", String, primary_key=True),
+    Column("clips", String, nullable=False),
+    Column("saved", Double, nullable=False),
+)

@@ -26,6 +26,12 @@ class SourceFile:
             raise OSError(0, "not a regular file")
         return cls(path, status.st_size, status.st_mtime_ns, root, _mount(path, status.st_dev))
 
+    def is_unchanged(self) -> bool:
+        try:
+            return self.at(self.path, self.root) == self
+        except OSError:
+            return False
+
     def was(self, old: "SourceFile") -> bool:
         """Of a file with the same content: whether that one has been moved here."""
         absent = absent_files([old])

@@ -4,9 +4,10 @@ import itertools
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import platformdirs
@@ -14,7 +15,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from gtpsearch.gtp.assets import BACKBONE, SHIPPED_HEAD
-from gtpsearch.gtp.errors import InputError, StoreError
+from gtpsearch.gtp.errors import InputError, NoStoreError, StoreError
 from gtpsearch.gtp.files import fingerprint
 from gtpsearch.gtp.timeline import clip_count
 from gtpsearch.indexer import database
@@ -22,6 +23,9 @@ from gtpsearch.indexer.job import HALF
 from gtpsearch.indexer.scan import StrPath, absolute
 from gtpsearch.indexer.schema import FORMAT_VERSION, clips, failures, files, settings, videos
 from gtpsearch.indexer.sources import Failure, SourceFile
+
+if TYPE_CHECKING:
+    from av.container import InputContainer
 
 SHIPPED = "shipped"
 """In place of a head's file: the head that comes with the package."""
@@ -119,7 +123,7 @@ class Store:
         self.close()
 
     def empty_error(self) -> StoreError:
-        return StoreError(
+        return NoStoreError(
             f"No videos are indexed in {self.folder}. Run `gtpsearch index FOLDER` first, or name "
             "another store with --store."
         )
@@ -162,6 +166,13 @@ class Store:
         query = sa.select(sa.func.count()).where(videos.c.number.between(first, last))
         with self.engine.connect() as connection:
             return connection.scalar(query) or 0
+
+    def totals(self) -> tuple[int, float]:
+        """How many videos there are, and their seconds."""
+        query = sa.select(sa.func.count(), sa.func.sum(videos.c.duration_seconds))
+        with self.engine.connect() as connection:
+            count, seconds = connection.execute(query).one()
+        return count, seconds or 0.0
 
     def stamp(self) -> tuple[int | None, ...]:
         """It changes whenever the set of videos does, because no number is used twice."""
@@ -220,6 +231,27 @@ class Store:
         """Of the files that hold this video, the first that still exists."""
         paths = [source.path for source in self.source_files([video.number])]
         return next(filter(os.path.exists, paths), paths[0]) if paths else None
+
+    def unchanged_source(self, video_id: str) -> Path | None:
+        """A file that is there and still holds this video."""
+        video = self.video_with_id(video_id)
+        sources = self.source_files([video.number]) if video else ()
+        return next((source.path for source in sources if source.is_unchanged()), None)
+
+    @contextmanager
+    def open_proxy(self, video_id: str) -> Iterator["InputContainer"]:
+        import av
+
+        path = proxy_path(self.folder, video_id)
+        try:
+            container = av.open(f"file:{path}", format="mp4")
+        except av.FFmpegError as error:
+            raise StoreError(
+                f"Cannot read the proxy {path}: {error.strerror}. Restore it, or prune its video "
+                "and index that again."
+            ) from error
+        with container:
+            yield container
 
     def failures(self) -> dict[Path, Failure]:
         with self.engine.connect() as connection:

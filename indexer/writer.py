@@ -24,6 +24,7 @@ from gtpsearch.indexer.schema import clips, failures, files, settings, videos
 from gtpsearch.indexer.sources import Failure, SourceFile
 from gtpsearch.indexer.store import SHIPPED, Store, Video, proxy_path, store_folder
 
+_LOCK_NAME = "gtpsearch.lock"
 _ROWS_PER_INSERT = 512
 _VIDEOS_PER_DELETE = 64  # Queries wait for each transaction.
 
@@ -32,7 +33,7 @@ _VIDEOS_PER_DELETE = 64  # Queries wait for each transaction.
 def open_writer(folder: StrPath | None) -> Iterator["StoreWriter"]:
     """Creates the store if there is none."""
     folder = store_folder(folder)
-    lock = filelock.FileLock(folder / "gtpsearch.lock", blocking=False)
+    lock = filelock.FileLock(folder / _LOCK_NAME, timeout=1)  # `is_being_written` may have it.
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -52,6 +53,14 @@ def open_writer(folder: StrPath | None) -> Iterator["StoreWriter"]:
                 shutil.rmtree(writer.staging.parent, ignore_errors=True)
     finally:
         lock.release()
+
+
+def is_being_written(store: Store) -> bool:
+    try:
+        with filelock.FileLock(store.folder / _LOCK_NAME, timeout=0.1):
+            return False
+    except OSError as error:  # Or the store is read-only.
+        return isinstance(error, filelock.Timeout)
 
 
 class StoreWriter:

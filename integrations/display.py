@@ -4,14 +4,10 @@ import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from gtpsearch.gtp.timeline import clock
+
 if TYPE_CHECKING:
-    from gtpsearch.query import Clip
-
-
-def clock(seconds: float) -> str:
-    minutes, second = divmod(round(seconds), 60)
-    hour, minute = divmod(minutes, 60)
-    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
+    from gtpsearch.query import Clip, Summary
 
 
 def spans(clips: Sequence["Clip"]) -> str:
@@ -32,3 +28,17 @@ def printable(text: object) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def findings(summary: "Summary") -> str:
+    """Which of a summary's concepts the video has."""
+    found, absent = (
+        ", ".join(f'"{concept.name}"' for concept in summary.concepts if concept.found == wanted)
+        for wanted in (True, False)
+    )
+    if not found:
+        return f"Not found: {absent}. This is a general summary." if absent else ""
+    if absent:
+        return f"Found {found}. Not found: {absent}."
+    how = {"together": ", at times together", "apart": ", but never all together"}
+    return f"Found {found}{how[summary.scenario] if len(summary.concepts) > 1 else ''}."

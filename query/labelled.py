@@ -5,6 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
+from gtpsearch.gtp.agreement import most_agreed
 from gtpsearch.gtp.assets import cache_folder
 from gtpsearch.gtp.backbone import Sentence
 from gtpsearch.gtp.examples import Features, Moment, Scene
@@ -12,7 +16,7 @@ from gtpsearch.gtp.labels import Label
 from gtpsearch.gtp.metrics import right_clips
 from gtpsearch.gtp.selection import pickable_clips
 from gtpsearch.gtp.sentence_cache import embed_cached
-from gtpsearch.gtp.timeline import CLIP_SECONDS
+from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_count
 from gtpsearch.indexer import index
 from gtpsearch.indexer.scan import absolute
 from gtpsearch.indexer.store import Store
@@ -61,14 +65,20 @@ def load_labelled(
                     continue
                 labelled.searches.append((embedded[0], video.id))
                 labelled.videos[video.id] = clips.features
-                if label.interval is None:
+                if (right := _right_clips(label, duration)) is None:
                     continue
-                if (right := right_clips(*label.interval, duration)).any():
+                if right.any():
                     moment = Moment(embedded[0], clips.features, right, pickable, label.source)
                     labelled.moments.append(moment)
                 else:
                     _log.warning(
-                        "Left out %r: %g to %g s covers less than 1 s of every clip of %s (%g s).",
-                        *(label.query, *label.interval, path, duration),
+                        "Left out %r: its times cover less than 1 s of every clip of %s (%g s).",
+                        *(label.query, path, duration),
                     )
     return labelled
+
+
+def _right_clips(label: Label, duration_seconds: float) -> NDArray[np.bool_] | None:
+    if label.thumbnails:
+        return np.isin(np.arange(clip_count(duration_seconds)), most_agreed(label.thumbnails))
+    return None if label.interval is None else right_clips(*label.interval, duration_seconds)

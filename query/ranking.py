@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from gtpsearch.gtp.bank import BANK_NEIGHBOURS, load_bank
+from gtpsearch.gtp.bank import discounts
 from gtpsearch.gtp.timeline import around
 from gtpsearch.indexer.store import Store, Video
 from gtpsearch.indexer.vectors import VectorIndex
@@ -21,7 +21,6 @@ CUTOFF_SCORE = 0.5
 # footage would drown a short scene.
 _PASSAGE_CLIPS = 9
 _POOLING_TEMPERATURE = 0.05
-_BANK_WEIGHT = 0.5
 # These map a margin to a score, and change no order. benchmarks/calibrate.py gives the cut-off.
 _CUTOFF_MARGIN = 0.002
 _MARGIN_SCALE = 0.02
@@ -51,6 +50,11 @@ def rank(store: Store, vectors: VectorIndex, vector: Tensor, k: int) -> list[Ran
     return sorted(ranked, key=lambda entry: (-entry.score, entry.video.id))[:k]
 
 
+def score(store: Store, video: Video, vector: Tensor) -> Ranked:
+    passage = best_passage(store.clips(video).features, vector)
+    return Ranked(video, float(to_scores(margins([passage], vector))[0]))
+
+
 def best_passage(features: NDArray[np.floating], vector: Tensor) -> NDArray[np.floating]:
     best = int((torch.from_numpy(features).float() @ vector).argmax())
     return features[around(best, _PASSAGE_CLIPS, len(features))]
@@ -59,8 +63,7 @@ def best_passage(features: NDArray[np.floating], vector: Tensor) -> NDArray[np.f
 def margins(passages: Sequence[NDArray[np.floating]], vector: Tensor) -> NDArray[np.float32]:
     """How much better each passage fits this sentence than it fits sentences in general.
 
-    A passage is pooled with more weight on the clips that fit. Some footage is close to every
-    sentence, so part of its mean cosine to its nearest sentences in the bank is taken off.
+    A passage is pooled with more weight on the clips that fit.
     """
     features = torch.from_numpy(np.concatenate(passages)).float()
     weights = (features @ vector / _POOLING_TEMPERATURE).exp()
@@ -68,8 +71,7 @@ def margins(passages: Sequence[NDArray[np.floating]], vector: Tensor) -> NDArray
     clips = torch.arange(len(features))
     sums = F.embedding_bag(clips, features, starts, mode="sum", per_sample_weights=weights)
     pooled = F.normalize(sums)
-    nearest = (pooled @ torch.from_numpy(load_bank()).T).topk(BANK_NEIGHBOURS).values
-    return (pooled @ vector - _BANK_WEIGHT * nearest.mean(1)).numpy()
+    return (pooled @ vector - discounts(pooled)).numpy()
 
 
 def to_scores(margins: NDArray[np.float32]) -> NDArray[np.float64]:

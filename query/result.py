@@ -1,7 +1,12 @@
-"""What a search returns. The fields are the keys of `query --json`."""
+"""What a search returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+_STRIP_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -17,7 +22,8 @@ class Clip:
 class Result:
     """A video and its thumbnail's clips. `score` is from 0 to 1, and 0.5 is the cut-off.
 
-    It is `offline` if its file cannot be reached now.
+    It is `offline` if its file cannot be reached now. `relevance` runs over the whole video in
+    equal steps, and is 1 where it fits the sentence best.
     """
 
     id: str
@@ -26,3 +32,11 @@ class Result:
     duration: float
     clips: tuple[Clip, ...]
     offline: bool = False
+    relevance: tuple[float, ...] = field(default=(), repr=False)
+
+
+def strip(values: NDArray[np.floating]) -> tuple[float, ...]:
+    """A value for each clip to few enough to draw. Each step keeps its highest."""
+    steps = min(len(values), _STRIP_STEPS)
+    peaks = np.maximum.reduceat(values, np.arange(steps) * len(values) // steps)
+    return tuple(peaks.astype(float).round(2).tolist())

@@ -1,26 +1,18 @@
-"""`Searcher.search`: the flow from a sentence to videos and their thumbnails' clips."""
+"""`Searcher`: the entry point for programs."""
 
 import contextlib
-import os
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import torch
 
-from gtpsearch.gtp.backbone import Sentence
-from gtpsearch.gtp.errors import InputError
-from gtpsearch.gtp.text import clean_sentence
-from gtpsearch.indexer.scan import StrPath, absolute
-from gtpsearch.indexer.store import Store, Video, proxy_path
-from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
-from gtpsearch.query import ranking
-from gtpsearch.query.picker import Picker
-from gtpsearch.query.ranking import CUTOFF_SCORE, MAX_RESULTS, Ranked
-from gtpsearch.query.render import render
-from gtpsearch.query.result import Clip, Result
+from gtpsearch.indexer.scan import StrPath, absolute, exists
+from gtpsearch.indexer.store import Store
+from gtpsearch.query.engine import Engine, Search
+from gtpsearch.query.render import clip_numbers, render
+from gtpsearch.query.result import Result
+from gtpsearch.query.summary import Summary, render_summary
 from gtpsearch.query.thumbnail_cache import ThumbnailCache
 
 
@@ -39,13 +31,11 @@ class Searcher:
         vectors: str | None = None,
         device: torch.device | str = "cpu",
     ) -> None:
-        self._vectors_place = vectors
-        self._synced: object = None
         with contextlib.ExitStack() as on_error:
             self._store = on_error.enter_context(Store(store))
             if self._store.is_empty():
                 raise self._store.empty_error()
-            self._picker = Picker(self._store, head, device)
+            self._engine = Engine(self._store, head, vectors, device)
             self._cache = ThumbnailCache()
             on_error.pop_all()
 
@@ -57,35 +47,35 @@ class Searcher:
         `video` skips retrieval and always gives that video. Without the `cutoff`, poor matches
         return too.
         """
-        if not 1 <= k <= MAX_RESULTS:
-            raise InputError(f"k is {k}; it must be from 1 to {MAX_RESULTS}.")
-        clean_sentence(text)  # Both fail before the backbone is loaded.
-        named = None if video is None else self._store.find_video(video)
-
-        sentence = self._picker.embed(text)
-        if named is not None:
-            ranked = [self._scored(named, sentence)]
-        else:
-            ranked = ranking.rank(self._store, self._current_vectors(), sentence.vector, k)
-            ranked = [entry for entry in ranked if entry.score >= CUTOFF_SCORE or not cutoff]
-        clips = self._picker.pick((entry.video, sentence) for entry in ranked)
-        results = [result for result in map(self._result, ranked, clips) if result is not None]
-        if video is not None:  # Not the path of some copy.
-            return [
-                replace(r, path=absolute(video), offline=not os.path.exists(absolute(video)))
-                for r in results
-            ]
-        return results
+        if video is None:
+            return self._engine.search([Search(text, k, cutoff=cutoff)])[0]
+        (results,) = self._engine.search([Search(text, k, video=self._store.find_video(video))])
+        path = absolute(video)  # Not that of some copy.
+        return [replace(result, path=path, offline=not exists(path)) for result in results]
 
     def render(self, result: Result, *, out: StrPath | None = None, format: str = "mp4") -> Path:
         """Write a result's thumbnail as "mp4", "webp", "gif" or "poster", and give its path.
 
         It goes in the folder `out`, or else in a cache of bounded size.
         """
-        proxy = proxy_path(self._store.folder, result.id)
-        if out is not None:
-            return render(proxy, result, absolute(out), format)
-        return self._cache.note(render(proxy, result, self._cache.folder, format))
+        best = max(result.clips, key=lambda clip: clip.score)
+        clips = clip_numbers([best] if format == "poster" else result.clips)
+        path = render(self._store, result.id, clips, self._folder(out), format)
+        return self._cache.note(path) if out is None else path
+
+    def summarize(
+        self, video: StrPath, query: str | None = None, *, length: str | float | None = None
+    ) -> Summary:
+        """`query` is concepts between commas, or a sentence. `length` is "2%", "90s" or seconds."""
+        summary = self._engine.summarize(self._store.find_video(video), query, length)
+        return replace(summary, path=absolute(video))
+
+    def render_summary(
+        self, summary: Summary, *, out: StrPath | None = None, from_source: bool = False
+    ) -> Path:
+        """Write an MP4 with chapters: from the proxy, or at full size and with sound."""
+        path = render_summary(self._store, summary, self._folder(out), from_source)
+        return self._cache.note(path) if out is None else path
 
     def close(self) -> None:
         self._store.close()
@@ -96,33 +86,5 @@ class Searcher:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @cached_property
-    def _vectors(self) -> VectorIndex:
-        return open_vector_index(self._store, self._vectors_place)
-
-    def _current_vectors(self) -> VectorIndex:
-        """The index lags behind the store while indexing runs, or after a crash."""
-        if (stamp := self._store.stamp()) != self._synced:
-            self._vectors.sync()
-            self._synced = stamp
-        return self._vectors
-
-    def _scored(self, video: Video, sentence: Sentence) -> Ranked:
-        passage = ranking.best_passage(self._store.clips(video).features, sentence.vector)
-        return Ranked(
-            video, float(ranking.to_scores(ranking.margins([passage], sentence.vector))[0])
-        )
-
-    def _result(self, ranked: Ranked, clips: Sequence[Clip]) -> Result | None:
-        """None if an indexer has just removed the video."""
-        video = ranked.video
-        if (path := self._store.path_of(video)) is None:
-            return None
-        return Result(
-            video.id,
-            path,
-            ranked.score,
-            video.duration_seconds,
-            tuple(clips),
-            not os.path.exists(path),
-        )
+    def _folder(self, out: StrPath | None) -> Path:
+        return self._cache.folder if out is None else Path(out).expanduser().absolute()

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import threading
 from pathlib import Path
 
 from gtpsearch.gtp.assets import thumbnails_folder
@@ -16,13 +17,15 @@ class ThumbnailCache:
         self.folder = thumbnails_folder()
         self._max_bytes = max_bytes
         self._room = 0
+        self._lock = threading.Lock()
 
     def note(self, path: Path) -> Path:
         """Mark a file in the folder as just used."""
         os.utime(path)
-        self._room -= path.stat().st_size
-        if self._room < 0:
-            self._prune(spare=path)
+        with self._lock:
+            self._room -= path.stat().st_size
+            if self._room < 0:
+                self._prune(spare=path)
         return path
 
     def _prune(self, spare: Path) -> None:

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 from gtpsearch.indexer import index
 from gtpsearch.indexer.intake import Intake
@@ -73,3 +74,10 @@ def library(tmp_path):
     clock_video(tmp_path / "library/a.mp4", ticks(5), shade=10)
     clock_video(tmp_path / "library/deep/er/b.MKV", ticks(3), shade=200)
     return tmp_path / "library"
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)

@@ -1,5 +1,6 @@
 """Write the same footage in any container, codec and colour system."""
 
+import math
 from fractions import Fraction
 
 import av
@@ -25,25 +26,28 @@ def encode(
     prepare=None,
     before=None,
 ):
-    """`pictures` are RGB of 8 or 16 bits. `before` may add streams ahead of the video."""
+    """`pictures` are RGB of 8 or 16 bits.
+
+    `before` may add streams ahead of the video, and gives a function that writes them up to a time.
+    """
     color_range = ColorRange.JPEG if full_range else ColorRange.MPEG
     with av.open(f"file:{path}", "w", container_options=muxer or {}) as container:
-        finish = before(container) if before else None
+        mux_others = before(container) if before else lambda _: None
         stream = container.add_stream(codec, rate, options=QUIET.get(codec, {}) | (options or {}))
         stream.height, stream.width = pictures[0].shape[:2]
         stream.pix_fmt, stream.bit_rate = pixels, 0 if codec == "libsvtav1" else 1_500_000
         stream.codec_context.colorspace, stream.codec_context.color_range = matrix[0], color_range
         if prepare:
             prepare(stream)
-        if finish:
-            finish()
         for number, picture in enumerate(pictures):
+            mux_others(number / rate)
             frame = av.VideoFrame.from_ndarray(
                 picture, "rgb24" if picture.dtype == np.uint8 else "rgb48le"
             ).reformat(format=pixels, dst_colorspace=matrix[1], dst_color_range=color_range)
             frame.pts, frame.time_base = number, 1 / Fraction(rate)
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
+        mux_others(math.inf)
     return path
 
 
@@ -55,7 +59,7 @@ def silence(seconds):
         samples = np.zeros((1, 8000 * seconds), np.float32)
         frame = av.AudioFrame.from_ndarray(samples, "fltp", "mono")
         frame.sample_rate, frame.pts = 8000, 0
-        return lambda: container.mux([*stream.encode(frame), *stream.encode(None)])
+        return lambda time: time or container.mux([*stream.encode(frame), *stream.encode(None)])
 
     return add
 

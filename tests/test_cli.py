@@ -27,6 +27,8 @@ def indexed(tmp_path, computed):
         (["query"], "Give either a sentence"),
         (["query", "a dog", "--open", "--no-render"], "--open needs the page"),
         (["eval", "."], "holds no .jsonl file"),
+        (["summarize", "a.mp4", "--length", "long"], "Give a share"),
+        (["eval", "summary", "."], "holds no tags"),
         (["prune"], "No videos are indexed"),
         (["index", ".", "--stall-seconds", "0"], "must be at least 1"),
         (["train", "absent.jsonl"], "Cannot read absent.jsonl"),

@@ -20,6 +20,7 @@ FORMATS = {
     "h264.mp4": {},
     "h264.mkv": {},
     "h264.ts": {},
+    "h264.avi": {},
     "hevc.mov": {"codec": "libx265"},
     "vp9.webm": {"codec": "libvpx-vp9", "options": {"deadline": "realtime", "cpu-used": "8"}},
     "av1.mp4": {"codec": "libsvtav1"},

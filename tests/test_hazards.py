@@ -132,7 +132,7 @@ def cover_art(attached):
         if attached:
             stream.disposition = Disposition.attached_pic
         frame = av.VideoFrame.from_ndarray(np.zeros((64, 64, 3), np.uint8), "rgb24")
-        return lambda: container.mux([*stream.encode(frame), *stream.encode(None)])
+        return lambda time: time or container.mux([*stream.encode(frame), *stream.encode(None)])
 
     return add
 
@@ -149,7 +149,7 @@ def test_cover_art_as_the_first_stream(tmp_path, name, attached):
 def test_audio_with_cover_art_is_refused(tmp_path):
     with av.open(tmp_path / "song.mp4", "w") as container:
         for finish in [silence(1)(container), cover_art(True)(container)]:
-            finish()
+            finish(0)
     with pytest.raises(VideoError, match="has no video stream"):
         read(tmp_path / "song.mp4")
 
@@ -163,6 +163,14 @@ def test_tags_that_are_not_utf8(tmp_path, suffix):
     assert b"cafXY" in path.read_bytes()
     path.write_bytes(path.read_bytes().replace(b"cafXY", b"caf\xe9\xff"))
     assert_shows(read(path)[1][0], COLOURS)
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg4"])
+def test_b_frames_in_avi_keep_their_order_and_time(tmp_path, codec):
+    pictures = [np.full((48, 64, 3), 8 * number, np.uint8) for number in range(30)]
+    path = encode(tmp_path / "b_frames.avi", pictures, codec=codec, rate=10, options={"bf": "2"})
+    shown = [round(preview.mean() / 8) for clip in read(path)[1] for preview in clip.previews]
+    assert shown == list(range(30))
 
 
 def test_a_size_that_changes_midway(tmp_path):
@@ -210,7 +218,7 @@ def test_a_playlist_posing_as_video(tmp_path, text, suffix):
 def test_containers_are_closed(tmp_path):
     good, bad = clock_video(tmp_path / "a.mp4", ticks(1)), tmp_path / "song.mp4"
     with av.open(bad, "w") as container:
-        silence(1)(container)()
+        silence(1)(container)(0)
     errors = []  # Each holds the frames of its traceback, and so their containers.
     before = psutil.Process().num_fds()
     for _ in range(20):

@@ -88,7 +88,7 @@ def test_prune_under_a_path_never_touches_a_source(library):
     shutil.copy(library / "a.mp4", library / "deeper.mp4")
     index(library)
     before = {path: path.stat() for path in library.rglob("*")}
-    with pytest.raises(InputError, match="no file under .*dee. Nothing was removed"):
+    with pytest.raises(InputError, match=r"no file under .*dee\. Nothing was removed"):
         prune([library / "deep", library / "dee"])
     assert prune([]).files == []
     report = prune(library / "deep")
@@ -245,7 +245,9 @@ def test_any_history_leaves_the_store_as_a_simple_model_says(contents, steps):
                 for path in inside:
                     del stored[path]
 
-        for step in [("write", "a.mp4", 1), ("write", "in/c.mp4", 2), ("index",), *steps]:
+        do("write", "a.mp4", 1)
+        do("write", "in/c.mp4", 2)
+        for step in [("index",), *steps]:
             do(*step)
             with Store(folder) as store:
                 videos, vectors = store.videos(), open_vector_index(store)

@@ -192,7 +192,7 @@ def test_no_room_for_a_proxy_stops_the_run_and_blames_no_file(tmp_path, sample_s
         submit(self, request)
 
     monkeypatch.setattr(RayPool, "submit", submit_to_a_full_disk)
-    with pytest.raises(GtpSearchError, match="Indexing stopped: .*No space left on device"):
+    with pytest.raises(GtpSearchError, match=r"Indexing stopped: .*No space left on device"):
         index(clock_video(tmp_path / "a.mp4", ticks(2)))
     with Store(None) as store:
         assert (store.videos(), store.failures()) == ({}, {})

@@ -7,28 +7,31 @@ import pytest
 from PIL import Image, ImageSequence
 
 from gtpsearch.gtp import InputError, StoreError
-from gtpsearch.indexer.decode import open_video
-from gtpsearch.indexer.proxy import write_proxy
-from gtpsearch.query import Clip, Result
-from gtpsearch.query.render import render
+from gtpsearch.gtp.files import fingerprint
+from gtpsearch.indexer import index
+from gtpsearch.query import Clip, Result, Searcher
 from gtpsearch.query.thumbnail_cache import ThumbnailCache
 from tests.helpers import clock_video, frames_of, ticks, time_shown
 
 CLIPS = (Clip(2, 4, 0.5), Clip(10, 12, 0.9), Clip(12, 14, 0.5), Clip(20, 21, 0.5))
 
 
-def proxy_of(source):
-    path = source.with_name("proxy.mp4")
-    with open_video(source) as reader, write_proxy(path, reader.previews_per_clip) as write:
-        for clip in reader.clips():
-            for preview in clip.previews:
-                write(preview)
-    return path
+pytestmark = pytest.mark.usefixtures("computed")
+
+
+def thumbnail_of(source, format, clips=CLIPS):
+    index(source)
+    result = Result(fingerprint(source), source, 1, 21, clips)
+    with Searcher() as searcher:
+        return searcher.render(result, out=source.parent / "out", format=format)
 
 
 def rendered(folder, format, rate=10):
-    proxy = proxy_of(clock_video(folder / "a.mp4", ticks(21, rate), rate=rate))
-    return render(proxy, Result("id", folder / "a.mp4", 1, 21, CLIPS), folder / "out", format)
+    return thumbnail_of(clock_video(folder / "a.mp4", ticks(21, rate), rate=rate), format)
+
+
+def the_proxy(folder):
+    return next(folder.glob("default-store/proxies/*/*"))
 
 
 def source_time(time):
@@ -52,7 +55,7 @@ def test_an_mp4_is_a_copy_of_the_proxys_packets(tmp_path):
         with av.open(path) as container:
             return [(bytes(p), p.is_keyframe) for p in container.demux() if p.size]
 
-    thumbnail, proxy = packets(rendered(tmp_path, "mp4")), packets(tmp_path / "proxy.mp4")
+    thumbnail, proxy = packets(rendered(tmp_path, "mp4")), packets(the_proxy(tmp_path))
     assert [key for _, key in proxy] == [frame % 20 == 0 for frame in range(210)]
     assert thumbnail == proxy[20:40] + proxy[100:140] + proxy[200:]
 
@@ -86,20 +89,18 @@ def test_colours_survive(tmp_path, space, tag, full):
             format="yuv420p", dst_colorspace=space, dst_color_range=full
         )
         container.mux([*stream.encode(frame), *stream.encode(None)])
-    result = Result("id", tmp_path, 1, 0.1, (Clip(0, 0.1, 1),))
-    proxy = proxy_of(tmp_path / "a.mp4")
-    ((_, movie),) = frames_of(render(proxy, result, tmp_path, "mp4"))
-    poster = np.asarray(Image.open(render(proxy, result, tmp_path, "poster")))
+    ((_, movie),) = frames_of(thumbnail_of(tmp_path / "a.mp4", "mp4", [Clip(0, 0.1, 1)]))
+    poster = np.asarray(Image.open(thumbnail_of(tmp_path / "a.mp4", "poster", [Clip(0, 0.1, 1)])))
     for pixels in (movie, poster):
         assert pixels.mean((0, 1)) == pytest.approx((30, 200, 60), abs=5)
 
 
 def test_errors_name_the_cause(tmp_path):
-    result = Result("id", tmp_path / "a.mp4", 1, 21, CLIPS)
     with pytest.raises(InputError, match="one of mp4, webp, gif, poster"):
-        render(tmp_path / "proxy.mp4", result, tmp_path, "avi")
-    with pytest.raises(StoreError, match=r"the proxy of .*a\.mp4"):
-        render(tmp_path / "proxy.mp4", result, tmp_path, "mp4")
+        rendered(tmp_path, "avi")
+    the_proxy(tmp_path).write_text("damaged")
+    with pytest.raises(StoreError, match="Cannot read the proxy"):
+        rendered(tmp_path, "mp4")
 
 
 def test_the_cache_drops_what_was_used_longest_ago():

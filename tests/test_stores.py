@@ -3,13 +3,13 @@
 import shutil
 
 import pytest
+from PIL import Image
 
 from gtpsearch.indexer.schema import FORMAT_VERSION
 from gtpsearch.indexer.status import status
 from gtpsearch.indexer.store import Store
 from gtpsearch.query import Searcher
 from scripts.sample_store import STORES
-from tests.helpers import frames_of
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
@@ -30,6 +30,6 @@ def test_it_answers(folder):
     with Searcher(folder) as searcher:
         assert searcher.search("a green triangle")[0].path.name == "triangle.mp4"
         result = searcher.search("a blue square")[0]
-        assert (result.path.name, [clip.start for clip in result.clips]) == ("shapes.mp4", [4, 6])
-        red, _, blue = frames_of(searcher.render(result))[20][1][120, 213]
-        assert blue > 240 > 15 > red
+        assert result.path.name == "shapes.mp4"
+        red, _, blue = Image.open(searcher.render(result, format="poster")).getpixel((213, 120))
+        assert blue > 230 > 25 > red

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from gtpsearch.gtp.bank import load_bank
 from gtpsearch.indexer.vectors import open_vector_index
 from gtpsearch.indexer.vectors.faiss_index import FaissIndex
 from gtpsearch.indexer.writer import open_writer
@@ -82,7 +83,7 @@ def test_margin_against_a_plain_computation():
     passage = VIDEOS[4].astype(np.float64)
     pooled = sum(np.exp(clip @ QUERY / 0.05) * clip for clip in passage)
     pooled /= np.linalg.norm(pooled)
-    background = np.mean(sorted(ranking.load_bank() @ pooled)[-16:])
+    background = np.mean(sorted(load_bank() @ pooled)[-16:])
     actual = ranking.margins([VIDEOS[0], VIDEOS[4]], torch.tensor(QUERY))[1]
     assert actual == pytest.approx(pooled @ QUERY - background / 2, abs=1e-5)
 

@@ -5,11 +5,25 @@ import logging
 import os
 import signal
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from gtpsearch.gtp.errors import GtpSearchError
-from gtpsearch.integrations.cli import evaluate, index, proxy, prune, query, serve, status, train
+from gtpsearch.integrations.cli import (
+    evaluate,
+    evaluate_summary,
+    index,
+    labels,
+    proxy,
+    prune,
+    query,
+    serve,
+    status,
+    summarize,
+    train,
+)
 from gtpsearch.integrations.cli.terminal import NoticeHandler, tell
 
 app = typer.Typer(
@@ -20,12 +34,31 @@ app = typer.Typer(
 )
 app.command("index")(index.command)
 app.command("query")(query.command)
+app.command("summarize")(summarize.command)
 app.command("status")(status.command)
 app.command("prune")(prune.command)
 app.command("proxy")(proxy.command)
 app.command("serve")(serve.command)
+app.add_typer(labels.app, name="labels")
 app.command("train")(train.command)
-app.command("eval")(evaluate.command)
+
+
+class _EvalGroup(TyperGroup):
+    """`eval FILE` is short for `eval labels FILE`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        named = not args or args[0] in (*self.commands, "--help")
+        return super().parse_args(ctx, args if named else ["labels", *args])
+
+
+eval_app = typer.Typer(
+    cls=_EvalGroup,
+    help="Score thumbnails and ranking (`eval LABELS...`), or summaries.",
+    no_args_is_help=True,
+)
+eval_app.command("labels")(evaluate.command)
+eval_app.command("summary")(evaluate_summary.command)
+app.add_typer(eval_app, name="eval")
 
 
 def main() -> None:

@@ -26,6 +26,7 @@ LabelsStoreOption = Annotated[
         "stay out of your searches.",
     ),
 ]
+OpenOption = Annotated[bool, typer.Option("--open", help="Open the page in a browser.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 CaptionsOption = Annotated[
     int, typer.Option("--captions", min=1, metavar="N", help="Captions to use for each video.")

@@ -50,8 +50,8 @@ def command(
 
     server = Upstream(upstream, ca_file, timeout_seconds)
 
-    from gtpsearch.indexer.store import store_folder
     from gtpsearch.integrations.elasticsearch.enricher import Enricher
+    from gtpsearch.integrations.http.library import Library
     from gtpsearch.integrations.http.proxy import Proxy
     from gtpsearch.integrations.http.server import reserve, serve, thumbnail_app
 
@@ -65,4 +65,4 @@ def command(
         budget_seconds=budget_seconds,
         device="cpu",
     )
-    serve(Proxy(server, enricher, thumbnail_app(store_folder(store))), listener, url)
+    serve(Proxy(server, enricher, thumbnail_app(Library(store))), listener, url)

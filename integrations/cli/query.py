@@ -1,6 +1,5 @@
 """`gtpsearch query`."""
 
-import webbrowser
 from collections.abc import Sequence
 from dataclasses import asdict
 from enum import StrEnum
@@ -10,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.integrations.cli.options import JsonOption, StoreOption
-from gtpsearch.integrations.cli.terminal import show, show_json, show_table, tell
-from gtpsearch.integrations.display import clock, spans
+from gtpsearch.gtp.timeline import clock
+from gtpsearch.integrations.cli.options import JsonOption, OpenOption, StoreOption
+from gtpsearch.integrations.cli.terminal import announce_page, show, show_json, show_table, tell
+from gtpsearch.integrations.display import spans
 
 if TYPE_CHECKING:
     from gtpsearch.query import Result
@@ -52,7 +52,7 @@ def command(
         bool, typer.Option("--no-render", help="Write no thumbnails and no page.")
     ] = False,
     format: Annotated[Format, typer.Option(help="Of the thumbnails.")] = Format.mp4,
-    open_page: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
+    open_page: OpenOption = False,
     head: Annotated[
         str | None, typer.Option(metavar="FILE", help="Use this head, for this query only.")
     ] = None,
@@ -92,13 +92,13 @@ def command(
     if not no_render:
         path = absolute(out or ThumbnailCache().folder) / "results.html"
         page.write(path)
-        tell(f"Results page: {path}")
-        if open_page and not webbrowser.open(path.as_uri()):
-            tell("No browser was found to open it.")
+        announce_page("Results page", path, open_page)
 
 
 def _show_json(text: str, results: Sequence["Result"], thumbnails: Sequence[Path | None]) -> None:
     rows = [asdict(r) | {"thumbnail": t} for r, t in zip(results, thumbnails, strict=True)]
+    for row in rows:
+        del row["relevance"]
     show_json({"query": text, "results": rows})
 
 

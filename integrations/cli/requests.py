@@ -6,6 +6,7 @@ from typing import Any
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import clean_sentence, read_json_lines, text_field
+from gtpsearch.indexer.scan import relative_to
 from gtpsearch.indexer.store import Store
 
 MAX_QUERIES = 100_000
@@ -38,7 +39,7 @@ def read_requests(
             clean_sentence(query)
             if fields.get("video") in (None, ""):
                 return Request(query, video)
-            path = batch.parent / text_field(fields, "video")
+            path = relative_to(batch, text_field(fields, "video"))
             store.find_video(path)
             return Request(query, path)
 

@@ -5,9 +5,10 @@ from dataclasses import asdict
 
 from rich import filesize
 
+from gtpsearch.gtp.timeline import clock
 from gtpsearch.integrations.cli.options import JsonOption, StoreOption
 from gtpsearch.integrations.cli.terminal import show, show_json, show_table, tell
-from gtpsearch.integrations.display import clock, counted
+from gtpsearch.integrations.display import counted
 
 _MAX_LISTED = 20
 

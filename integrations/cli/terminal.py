@@ -4,8 +4,10 @@ import json
 import logging
 import os
 import time
+import webbrowser
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich import progress
 from rich.console import Console
@@ -22,6 +24,12 @@ _stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 def tell(message: str) -> None:
     _stderr.print("\n".join(map(printable, message.split("\n"))), soft_wrap=True)
+
+
+def announce_page(title: str, path: Path, open_it: bool) -> None:
+    tell(f"{title}: {path}")
+    if open_it and not webbrowser.open(path.as_uri()):
+        tell("No browser was found to open it.")
 
 
 def show(line: str) -> None:

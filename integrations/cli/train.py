@@ -35,12 +35,12 @@ def command(
         label
         for file in read_labels(labels, captions).values()
         for label in file
-        if label.split in (None, "train") and (label.captions or label.interval)
+        if label.split in (None, "train") and (label.captions or label.interval or label.thumbnails)
     ]
     if not rows:
         raise InputError(
             'There is nothing to train on. Lines need "captions", or a "query" with "start" and '
-            '"end", and no split other than "train".'
+            '"end" or with "thumbnails", and no split other than "train".'
         )
 
     from gtpsearch.gtp.head_file import load_head

@@ -22,7 +22,7 @@ from gtpsearch.integrations.elasticsearch.video_field import Lookup, VideoField
 from gtpsearch.integrations.http.signing import UrlSigner, public_base
 from gtpsearch.query import Clip
 from gtpsearch.query.picker import Picker
-from gtpsearch.query.render import thumbnail_name
+from gtpsearch.query.render import clip_numbers, thumbnail_name
 
 MAX_HITS = 1000
 
@@ -140,7 +140,7 @@ class Enricher:
         def pairs() -> Iterator[tuple[Video, Sentence | None]]:
             for video, text in wanted:
                 _check(deadline)
-                yield video, picker.embed(text) if text else None
+                yield video, picker.embed([text])[0] if text else None
 
         if not wanted:
             return []
@@ -150,14 +150,15 @@ class Enricher:
             raise TimeoutError
         try:
             started = time.monotonic()
-            clips = picker.pick(pairs())
+            clips: list[Sequence[Clip]] = [picked.clips for picked in picker.pick(pairs())]
             self._usual_seconds += (time.monotonic() - started - self._usual_seconds) / 4
             return clips
         finally:
             self._model_lock.release()
 
     def _gtp(self, signer: UrlSigner, video: Video, clips: Sequence[Clip]) -> Json:
-        target = signer.signed_target(thumbnail_name(video.id, clips), self._url_seconds)
+        name = thumbnail_name(video.id, clip_numbers(clips))
+        target = signer.signed_target(name, self._url_seconds)
         return {"clips": [asdict(clip) for clip in clips], "url": self._public_url + target}
 
     def _load(self) -> _Loaded:
@@ -169,8 +170,10 @@ class Enricher:
                 self._next_load = time.monotonic() + _SECONDS_BETWEEN_LOADS
                 store = on_error.enter_context(Store(self._folder))
                 picker = Picker(store, None, self._device)
-                sentence = picker.embed("a first sentence, to warm the models")
-                picker.pick((video, sentence) for video in list(store.videos().values())[:1])
+                (sentence,) = picker.embed(["a first sentence, to warm the models"])
+                picker.pick(
+                    (video, sentence) for video in store.videos(store.numbers()[:1]).values()
+                )
                 self._loaded = _Loaded(store, picker, UrlSigner(store.folder))
                 on_error.pop_all()
             return self._loaded

@@ -1,1 +1,1 @@
-"""HTTP: thumbnails behind signed URLs, and the proxy in front of a search server."""
+"""HTTP: the search API, signed thumbnails, and the proxy in front of a search server."""

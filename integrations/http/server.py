@@ -2,21 +2,21 @@
 
 import logging
 import socket
-from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from gtpsearch.gtp.errors import InputError
+from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.thumbnails import thumbnail_routes
 
 _log = logging.getLogger(__name__)
 
 
-def thumbnail_app(store_folder: Path) -> FastAPI:
+def thumbnail_app(library: Library) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.include_router(thumbnail_routes(store_folder))
+    app.include_router(thumbnail_routes(library))
     return app
 
 

@@ -28,13 +28,12 @@ class UrlSigner:
             )
         self._key = os.fsencode(key)
 
-    def signed_target(self, name: str, seconds: int) -> str:
+    def signed_target(self, name: str, seconds: int, format: str = "mp4") -> str:
         """It lasts at least `seconds`, and stays the same for a while so that browsers cache."""
         step = max(1, seconds // 10)
         expires = str(int((time.time() + seconds) // step + 1) * step)
-        return (
-            f"{THUMBNAILS_PATH}/{name}.mp4?expires={expires}&signature={self._sign(name, expires)}"
-        )
+        query = f"expires={expires}&signature={self._sign(name, expires)}"
+        return f"{THUMBNAILS_PATH}/{name}.{format}?{query}"
 
     def is_signed(self, name: str, expires: str, signature: str) -> bool:
         return hmac.compare_digest(self._sign(name, expires).encode(), signature.encode())

@@ -1,13 +1,13 @@
 import asyncio
-import shutil
 import time
 
 import httpx
 import pytest
 
 from gtpsearch.gtp import StoreError
-from gtpsearch.indexer import index
+from gtpsearch.indexer import index, prune
 from gtpsearch.indexer.store import Store
+from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.server import thumbnail_app
 from gtpsearch.integrations.http.signing import UrlSigner
 from tests.helpers import clock_video, frames_of, ticks, time_shown
@@ -26,7 +26,7 @@ def target(folder, tmp_path):
 
 
 def get(folder, target, **options):
-    client = httpx.AsyncClient(transport=httpx.ASGITransport(thumbnail_app(folder)))
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(thumbnail_app(Library(folder))))
     return asyncio.run(client.get(f"http://test{target}", **options))
 
 
@@ -58,7 +58,7 @@ def test_a_url_expires(folder, target, monkeypatch):
 
 def test_a_removed_video_is_a_404_even_if_cached(folder, target):
     assert get(folder, target).status_code == 200
-    shutil.rmtree(folder / "proxies")
+    prune(folder.parent, store=folder)
     assert get(folder, target).status_code == 404
 
 

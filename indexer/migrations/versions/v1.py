@@ -47,6 +47,20 @@ def upgrade() -> None:
         sa.Column("encoding", sa.LargeBinary, nullable=False),
         sa.Column("feature", sa.LargeBinary, nullable=False),
     )
+    op.create_table(
+        "tasks",
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("video_id", sa.String, nullable=False, index=True),
+        sa.Column("sentence", sa.String, nullable=False),
+        sa.Column("key", sa.String, nullable=False, unique=True),
+    )
+    op.create_table(
+        "annotations",
+        sa.Column("task", sa.Integer, sa.ForeignKey("tasks.number"), primary_key=True),
+        sa.Column("annotator", sa.String, primary_key=True),
+        sa.Column("clips", sa.String, nullable=False),
+        sa.Column("saved", sa.Double, nullable=False),
+    )
 
 
 def _video_key() -> sa.ForeignKey:

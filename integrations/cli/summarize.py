@@ -1,0 +1,62 @@
+"""`gtpsearch summarize`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gtpsearch.gtp.summary.request import Length, concepts_of
+from gtpsearch.gtp.timeline import clock
+from gtpsearch.integrations.cli.options import JsonOption, OpenOption, StoreOption
+from gtpsearch.integrations.cli.terminal import announce_page, show, show_json, show_table, tell
+from gtpsearch.integrations.display import findings
+
+
+def command(
+    video: Annotated[Path, typer.Argument(metavar="VIDEO", help="A video in the store.")],
+    query: Annotated[
+        str | None,
+        typer.Argument(metavar="[QUERY]", help='Concepts, as in "dog, coffee", or a sentence.'),
+    ] = None,
+    length: Annotated[
+        str | None,
+        typer.Option(metavar="2%|90s", help="At most this long. Default: 2%, or 10 s if more."),
+    ] = None,
+    from_source: Annotated[
+        bool, typer.Option("--from-source", help="Cut the original, at full size and with sound.")
+    ] = False,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For the summary and its storyboard. Default: a cache."),
+    ] = None,
+    open_page: OpenOption = False,
+) -> None:
+    """Cut a long video down to what a query asks for, and what tells its story."""
+    concepts_of(query)  # Both fail before a model loads.
+    Length.of(length)
+
+    from gtpsearch.integrations.storyboard import write_storyboard
+    from gtpsearch.query import Searcher
+
+    with Searcher(store) as searcher:
+        summary = searcher.summarize(video, query, length=length)
+        movie = searcher.render_summary(summary, out=out, from_source=from_source)
+    page = write_storyboard(summary, movie)
+    if as_json:
+        found = asdict(summary)
+        for concept in found["concepts"]:
+            del concept["relevance"]
+        show_json({**found, "summary": movie, "storyboard": page})
+    else:
+        rows = (
+            [clock(c.at), f"{clock(c.start)}-{clock(c.end)}", ", ".join(c.concepts)]
+            for c in summary.chapters
+        )
+        show_table(["At", "From", "Shows"], rows)
+        show(f"Summary: {movie}")
+    if summary.concepts:
+        tell(findings(summary))
+    announce_page("Storyboard", page, open_page)

@@ -1,0 +1,75 @@
+"""`gtpsearch serve`: the page, and the API under it."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from gtpsearch.gtp.errors import GtpSearchError, InputError
+from gtpsearch.integrations.display import printable
+from gtpsearch.integrations.http.access import COOKIE, Access, Token
+from gtpsearch.integrations.http.annotation_routes import annotation_routes
+from gtpsearch.integrations.http.library import Library
+from gtpsearch.integrations.http.search_routes import Searches, search_routes
+from gtpsearch.integrations.http.shapes import API, Health, SignIn
+from gtpsearch.integrations.http.thumbnails import thumbnail_routes
+from gtpsearch.integrations.http.video_routes import video_routes
+from gtpsearch.integrations.pages import templates
+
+_PAGE = Path(__file__).parent.parent / "page"
+_SESSION_SECONDS = 30 * 24 * 3600
+
+
+def search_app(library: Library, searches: Searches, token: Token | None) -> ASGIApp:
+    app = FastAPI(
+        title="gtpsearch",
+        version=version("gtpsearch"),
+        description='Times are in seconds. An error is {"detail": "..."}. If the server has a '
+        'token, send "Authorization: Bearer TOKEN".',
+        openapi_url=f"{API}/openapi.json",
+        docs_url=None,  # FastAPI's own pages load their scripts from the internet.
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    app.include_router(search_routes(library, searches))
+    for routes in (video_routes, annotation_routes, thumbnail_routes):
+        app.include_router(routes(library))
+    app.mount("/page", StaticFiles(directory=_PAGE))
+
+    @app.get("/", include_in_schema=False)
+    def page() -> FileResponse:
+        return FileResponse(_PAGE / "index.html")
+
+    @app.get(f"{API}/docs", include_in_schema=False)
+    def docs() -> HTMLResponse:
+        return HTMLResponse(templates.get_template("api.html").render(api=app.openapi()))
+
+    @app.get(f"{API}/health")
+    async def health() -> Health:
+        """Answers at once, also under load, and needs no token."""
+        return Health()
+
+    @app.post(f"{API}/session", status_code=204)
+    def sign_in(sent: SignIn, request: Request, response: Response) -> None:
+        """Trade the token for a cookie, as the page does."""
+        if token is None or not token.matches(sent.token):
+            raise HTTPException(401, "That is not this server's token.")
+        secure = request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(COOKIE, token.cookie, _SESSION_SECONDS, secure=secure, httponly=True)
+
+    @app.exception_handler(GtpSearchError)
+    @app.exception_handler(OSError)
+    async def explain(_: Request, error: Exception) -> JSONResponse:
+        status = 422 if isinstance(error, InputError) else 503
+        return JSONResponse({"detail": printable(error)}, status)
+
+    @app.exception_handler(RequestValidationError)
+    async def explain_shape(_: Request, error: RequestValidationError) -> JSONResponse:
+        faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
+        return JSONResponse({"detail": printable("; ".join(faults))}, 422)
+
+    return Access(app, token)

@@ -1,0 +1,122 @@
+"""The JSON of version 1 of the API. More keys may be added. Times are in seconds."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from gtpsearch.gtp.summary.concepts import Scenario
+from gtpsearch.indexer.annotations import Task
+from gtpsearch.integrations.display import printable
+from gtpsearch.query import Chapter, Clip, Concept
+
+API = "/api/v1"
+PLAYABLE_TYPES = {
+    ".m4v": "video/mp4",
+    ".mkv": "video/x-matroska",
+    ".mov": "video/quicktime",
+    ".mp4": "video/mp4",
+    ".webm": "video/webm",
+}
+
+
+class _Sent(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+class StoreState(BaseModel):
+    videos: int
+    duration: float
+    indexing: bool = Field(description="Whether an indexer is at work on the store.")
+
+
+class VideoInfo(BaseModel):
+    id: str
+    name: str
+    path: str
+    duration: float
+    offline: bool = Field(description="Whether its file cannot be reached now.")
+    source: str | None = Field(description="The file's URL, if a browser might play it.")
+    proxy: str = Field(description="The URL of a small silent copy, which always plays.")
+
+    @classmethod
+    def of(cls, video_id: str, path: Path, duration: float, offline: bool) -> Self:
+        playable = not offline and path.suffix.lower() in PLAYABLE_TYPES
+        return cls(
+            id=video_id,
+            name=printable(path.name),
+            path=printable(path),
+            duration=duration,
+            offline=offline,
+            source=f"{API}/videos/{video_id}/source" if playable else None,
+            proxy=f"{API}/videos/{video_id}/proxy",
+        )
+
+
+class Found(BaseModel):
+    video: VideoInfo
+    score: float = Field(description="From 0 to 1. The cut-off is 0.5.")
+    clips: list[Clip]
+    relevance: list[float] = Field(description="Over the video in equal steps; 1 is its best.")
+    thumbnails: dict[str, str] = Field(description="Signed URLs, by format: mp4, webp and gif.")
+
+
+class Results(BaseModel):
+    query: str
+    results: list[Found]
+    next_offset: int | None = Field(description="Null when there are no more.")
+
+
+class SummaryRequest(_Sent):
+    query: str | None = Field(None, description="Concepts between commas, or a sentence.")
+    length: str | None = Field(None, description='Such as "2%" or "90s".')
+
+
+class SummaryInfo(BaseModel):
+    url: str
+    clips: list[Clip]
+    chapters: list[Chapter]
+    concepts: list[Concept]
+    scenario: Scenario
+    findings: str = Field(description="Which concepts were found, in words.")
+
+
+class NewTask(_Sent):
+    video: str = Field(description="A video's id.")
+    query: str
+
+
+class NewAnnotation(NewTask):
+    annotator: str
+    starts: list[int] = Field(description="Where each of one to five clips starts: 0, 2, 4 ...")
+
+
+class TaskInfo(BaseModel):
+    number: int
+    video: str
+    query: str
+    thumbnails: dict[str, list[int]] = Field(description="The starts that each annotator chose.")
+    consistency: float | None = Field(description="The mean IoU over all pairs of annotators.")
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        return cls(
+            number=task.number,
+            video=task.video_id,
+            query=task.sentence,
+            thumbnails=task.starts,
+            consistency=task.consistency,
+        )
+
+
+class Queue(BaseModel):
+    next: TaskInfo | None
+    waiting: int
+
+
+class SignIn(_Sent):
+    token: str

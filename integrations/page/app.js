@@ -1,0 +1,65 @@
+// Show what the address says, and keep an eye on the store.
+
+import { address, go, onPlainClick } from "./address.js";
+import { get } from "./api.js";
+import { $, counted } from "./dom.js";
+import { showPlayer } from "./player.js";
+import { showQueue } from "./queue.js";
+import { showResults, storeChanged } from "./results.js";
+
+const TYPING_PAUSE_MS = 400;
+const STATUS_EVERY_MS = 3000;
+
+const box = $("#search").q;
+let typing;
+
+function show() {
+  clearTimeout(typing);
+  const state = address();
+  const queue = state.view === "queue";
+  if (box.value.trim() !== (state.q ?? "")) box.value = state.q ?? "";
+  document.title = state.q ? `${state.q} · gtpsearch` : "gtpsearch";
+  $("#results-view").hidden = queue;
+  showQueue(queue);
+  showPlayer(state);
+  showResults(state);
+}
+
+// While someone types, the results follow, but the history gains only one entry.
+function search(step) {
+  go({ q: box.value.trim() }, { replace: history.state === "typing", step });
+}
+
+async function watchStore() {
+  if (!document.hidden && !$("#sign-in").open) {
+    try {
+      const store = await get("/status");
+      $("#indexing").hidden = !store.indexing;
+      $("#indexing").textContent = `Indexing is in progress: ${counted(store.videos, "video")} so far.`;
+      storeChanged(store);
+    } catch (error) {
+      storeChanged({ error });
+    }
+  }
+  setTimeout(watchStore, STATUS_EVERY_MS);
+}
+
+box.oninput = (event) => {
+  clearTimeout(typing);
+  if (!event.isComposing) typing = setTimeout(search, TYPING_PAUSE_MS, "typing");
+};
+box.onblur = () => history.state === "typing" && history.replaceState(null, "");
+$("#search").onsubmit = (event) => {
+  event.preventDefault();
+  search();
+};
+$("#to-queue").onclick = onPlainClick(() => go({ view: "queue" }));
+addEventListener("keydown", (event) => {
+  if (event.key === "/" && !event.target.matches("input") && !$("dialog[open]")) {
+    event.preventDefault();
+    box.select();
+  }
+});
+addEventListener("popstate", show);
+show();
+watchStore();

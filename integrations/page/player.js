@@ -1,0 +1,162 @@
+// One video: play it from a moment, search inside it, summarise it, and correct its thumbnail.
+
+import { address, go } from "./address.js";
+import { get, post } from "./api.js";
+import { chooser } from "./chooser.js";
+import { $, button, clock, element, latest, reducedMotion } from "./dom.js";
+import { secondsAt, spans, spanText, strip } from "./dom.js";
+
+const dialog = $("#player");
+const screen = $("#watching > video");
+const nextSignal = latest();
+let video, shownKey;
+
+const tell = (text) => ($("#player-message").textContent = text);
+const report = (error) => error.name === "AbortError" || tell(error.message);
+
+function load(url, seconds, note = "", otherwise = null) {
+  $("#player-note").textContent = note;
+  screen.onerror = otherwise ?? (() => tell("This video cannot be played."));
+  screen.onloadedmetadata = () => {
+    // A browser that knows only the sound's codec reports no error.
+    if (!screen.videoWidth) screen.onerror();
+    else screen.currentTime = (screen.seekable.length ? screen.seekable.start(0) : 0) + seconds;
+  };
+  screen.src = url;
+  if (!reducedMotion.matches) screen.play().catch(() => {});
+}
+
+function playFrom(seconds, summaryUrl = null) {
+  const urls = summaryUrl ? [summaryUrl] : [video.source, video.proxy];
+  const fromProxy = (why) => load(video.proxy, seconds, `${why} This is its small silent copy.`);
+  const unplayable = () => fromProxy("This browser cannot play the file.");
+  if (screen.readyState && urls.includes(screen.getAttribute("src"))) {
+    screen.currentTime = screen.seekable.start(0) + seconds;
+    screen.play().catch(() => {});
+  } else if (summaryUrl) load(summaryUrl, seconds, "This is the summary.");
+  else if (video.source) load(video.source, seconds, "", unplayable);
+  else if (video.offline) fromProxy("The file is offline.");
+  else unplayable();
+}
+
+function showStrip(relevance, clips) {
+  const drawing = strip(video.duration, relevance, clips);
+  drawing.onclick = (event) => playFrom(secondsAt(event, video.duration));
+  $("#player-strip").replaceChildren(drawing);
+}
+
+function download(text, href, suffix) {
+  const name = `${video.name.replace(/\.[^.]*$/, "")}-${suffix}`;
+  return element("a", { className: "button", href, download: name }, text);
+}
+
+function showThumbnail(query, { clips, relevance, thumbnails, score }) {
+  showStrip(relevance, clips);
+  tell(score < 0.5 ? `This video may not show “${query}”. These moments come nearest.` : "");
+  $("#moments").replaceChildren(
+    ...spans(clips).map((span) => button(spanText(span), () => playFrom(span.start), "moment")),
+  );
+  const enqueue = () =>
+    post("/tasks", { video: video.id, query }).then(() => tell("Added to the annotation queue."), report);
+  $("#actions").replaceChildren(
+    element("span", { className: "quiet" }, "Download the thumbnail"),
+    download("MP4", thumbnails.mp4, "thumbnail.mp4"),
+    download("WebP", thumbnails.webp, "thumbnail.webp"),
+    download("GIF", thumbnails.gif, "thumbnail.gif"),
+    element("span", { className: "spacer" }),
+    button("Correct it", () => correct(query, clips)),
+    button("Add to queue", enqueue),
+  );
+}
+
+function showSummary({ url, clips, chapters, concepts, findings }) {
+  const curves = concepts.map((concept) => concept.relevance);
+  showStrip(curves[0]?.map((_, at) => Math.max(...curves.map((c) => c[at]))) ?? [0], clips);
+  tell(findings);
+  $("#moments").replaceChildren(
+    ...chapters.map(({ at, start, concepts: names }) =>
+      button(`${clock(start)} ${names.join(", ")}`, () => playFrom(at, url), "moment"),
+    ),
+  );
+  $("#actions").replaceChildren(
+    download("Download the summary", url, "summary.mp4"),
+    button("Back to the video", () => showPlayer(address(), true)),
+  );
+  playFrom(0, url);
+}
+
+function correct(query, clips) {
+  screen.pause();
+  const back = () => showPlayer(address(), true);
+  const saved = () => {
+    dispatchEvent(new Event("annotated"));
+    back();
+  };
+  const starts = clips.map((clip) => clip.start);
+  $("#watching").hidden = true;
+  $("#correcting").replaceChildren(chooser(video, query, starts, saved, button("Cancel", back)));
+  $("#correcting [aria-pressed=true]").focus();
+}
+
+export async function showPlayer(state, again = false) {
+  const query = state.in ?? state.q;
+  const key = state.video && JSON.stringify([state.video, query, state.t]);
+  if (key === shownKey && !again) return;
+  shownKey = key;
+  const signal = nextSignal();
+  $("#watching").hidden = false;
+  for (const part of ["#correcting", "#moments", "#actions", "#player-strip", "#player-message"]) {
+    $(part).replaceChildren();
+  }
+  if (video?.id !== state.video) {
+    video = null;
+    screen.removeAttribute("src");
+    screen.load();
+    $("#summary").reset();
+    $("#player-name").textContent = $("#player-note").textContent = "";
+  }
+  if (!key) return dialog.close();
+  if (!dialog.open) dialog.showModal();
+  $("#inside").query.value = query ?? "";
+  try {
+    video = await get(`/videos/${encodeURIComponent(state.video)}`, {}, signal);
+    Object.assign($("#player-name"), { textContent: video.name, title: video.path });
+    const placed = "t" in state || !query;
+    if (placed) playFrom(Number(state.t) || 0);
+    if (query) {
+      const [found] = (await get("/search", { query, video: video.id }, signal)).results;
+      showThumbnail(query, found);
+      if (!placed) playFrom(found.clips[0].start);
+    }
+  } catch (error) {
+    report(error);
+  }
+}
+
+function leave(event) {
+  event.preventDefault();
+  const { q, all, view } = address();
+  if (history.state === "opened") history.back();
+  else go({ q, all, view }, { replace: true });
+}
+
+$("#close").onclick = dialog.oncancel = leave;
+dialog.onmousedown = (event) => {
+  const { left, right, top, bottom } = dialog.getBoundingClientRect();
+  const { clientX: x, clientY: y } = event;
+  if (event.target === dialog && (x < left || x > right || y < top || y > bottom)) leave(event);
+};
+$("#inside").onsubmit = (event) => {
+  event.preventDefault();
+  const state = { ...address(), t: null, in: event.target.query.value.trim() };
+  shownKey = null;
+  go(state, { replace: true, step: history.state });
+};
+$("#summary").onsubmit = (event) => {
+  event.preventDefault();
+  if (!video) return;
+  const { query, limit } = event.target;
+  const request = { query: query.value, length: limit.value.trim() || null };
+  tell("Summarising…");
+  post(`/videos/${video.id}/summaries`, request, nextSignal()).then(showSummary, report);
+};

@@ -1,0 +1,172 @@
+// The grid of thumbnails.
+
+import { address, go, link, onPlainClick } from "./address.js";
+import { get } from "./api.js";
+import { $, button, clock, counted, element, latest, reducedMotion } from "./dom.js";
+import { secondsAt, spans, spanText, strip } from "./dom.js";
+
+const PAGE = 12;
+
+const grid = $("#results");
+const nextSignal = latest();
+const inView = new Set();
+let store, search;
+
+function playOrPause(video) {
+  const pointedAt = video.closest("a").matches(":hover, :focus-visible");
+  const wanted = inView.has(video) && !$("#player").open && (!reducedMotion.matches || pointedAt);
+  if (wanted) video.play().catch(() => {});
+  else video.pause();
+}
+
+const viewWatcher = new IntersectionObserver((entries) => {
+  for (const { target, isIntersecting } of entries) {
+    inView[isIntersecting ? "add" : "delete"](target);
+    if (isIntersecting) target.src ||= target.dataset.url;
+    playOrPause(target);
+  }
+});
+
+// Browsers allow only so many loaded videos, so those far from view let go of their file.
+const nearWatcher = new IntersectionObserver(
+  (entries) => {
+    for (const { target, isIntersecting } of entries) {
+      if (isIntersecting) target.src ||= target.dataset.url;
+      else if (target.src) {
+        target.removeAttribute("src");
+        target.load();
+      }
+    }
+  },
+  { rootMargin: "100%" },
+);
+
+const endWatcher = new IntersectionObserver(
+  (entries) => entries.at(-1).isIntersecting && search?.offset && loadPage(),
+  { rootMargin: "400px" },
+);
+
+function card({ video, clips, relevance, thumbnails }) {
+  const thumbnail = element("video", { muted: true, loop: true, playsInline: true, tabIndex: -1 });
+  thumbnail.dataset.url = thumbnails.mp4;
+  const target = { q: search.q, all: search.all, video: video.id };
+  const best = clips.reduce((a, b) => (b.score > a.score ? b : a));
+  const moment = spans(clips).findLast((span) => span.start <= best.start).start;
+  const open = (event) => {
+    const t = event.target.closest(".strip") ? Math.floor(secondsAt(event, video.duration)) : moment;
+    go({ ...target, t: String(t) }, { step: "opened" });
+  };
+  const anchor = element(
+    "a",
+    { href: link({ ...target, t: String(moment) }), onclick: onPlainClick(open) },
+    element(
+      "div",
+      { className: "frame" },
+      thumbnail,
+      video.offline && element("span", { className: "badge offline" }, "Offline"),
+      element("span", { className: "badge" }, clock(video.duration)),
+    ),
+    strip(video.duration, relevance, clips),
+    element("div", { className: "name", title: video.path }, video.name),
+    element("div", { className: "quiet times" }, spans(clips).map(spanText).join(", ")),
+  );
+  for (const type of ["mouseenter", "mouseleave", "focus", "blur"]) {
+    anchor.addEventListener(type, () => playOrPause(thumbnail));
+  }
+  viewWatcher.observe(thumbnail);
+  nearWatcher.observe(thumbnail);
+  return element("li", {}, anchor);
+}
+
+function clear() {
+  viewWatcher.disconnect();
+  nearWatcher.disconnect();
+  inView.clear();
+  grid.replaceChildren();
+  grid.ariaBusy = false;
+  scrollTo(0, 0);
+}
+
+function say(title, ...more) {
+  const heading = title ? [element("h1", {}, title)] : [];
+  const parts = more.map((part) => (typeof part === "string" ? element("p", {}, part) : part));
+  $("#notice").replaceChildren(...heading, ...parts.filter(Boolean));
+}
+
+function describe() {
+  const error = search.q ? search.error : store?.error;
+  const showAll = (text) => !search.all && button(text, () => go({ q: search.q, all: "1" }));
+  if (error) say("Something went wrong", error.message, search.q && button("Try again", loadPage));
+  else if (search.loading || !store) say("", grid.children.length ? "" : "Searching…");
+  else if (store.videos === 0 && store.indexing) say("The first videos are on their way");
+  else if (store.videos === 0) {
+    say("No videos yet", "Index a folder, and they appear here.", element("code", {}, "gtpsearch index ~/Videos"));
+  } else if (!search.q) {
+    say(
+      `Search ${counted(store.videos, "video")}`,
+      "Describe what you would see, such as “a dog runs on the beach”. Each result shows the moments that match.",
+    );
+  } else if (!search.seen.size) {
+    say("No match", `No video seems to show “${search.q}”.`, showAll("Show the nearest anyway"));
+  } else if (search.offset === null && search.seen.size < store.videos) {
+    say("", showAll("Show weaker matches too"));
+  } else say("");
+}
+
+async function loadPage() {
+  const mine = search;
+  if (mine.loading) return;
+  Object.assign(mine, { loading: true, error: null });
+  grid.ariaBusy = mine.offset === 0;
+  describe();
+  try {
+    const parameters = { query: mine.q, k: PAGE, offset: mine.offset, cutoff: !mine.all };
+    const page = await get("/search", parameters, mine.signal);
+    if (mine.offset === 0) clear();
+    // An indexer may have shifted the ranks since the last page.
+    grid.append(...page.results.filter(({ video }) => !mine.seen.has(video.id)).map(card));
+    for (const { video } of page.results) mine.seen.add(video.id);
+    mine.offset = page.next_offset;
+    endWatcher.disconnect();
+    endWatcher.observe($("#more"));
+  } catch (error) {
+    if (mine.signal.aborted) return;
+    if (mine.offset === 0) clear();
+    mine.error = error;
+  }
+  mine.loading = false;
+  describe();
+}
+
+export function showResults({ q, all }, again = false) {
+  inView.forEach(playOrPause);
+  if (search && search.q === q && search.all === all && !search.error && !again) return;
+  search = { q, all, offset: 0, seen: new Set(), signal: nextSignal() };
+  if (q) loadPage();
+  else {
+    clear();
+    describe();
+  }
+}
+
+export function storeChanged(now) {
+  const before = store;
+  if (JSON.stringify(before) === JSON.stringify(now)) return;
+  store = now;
+  if (now.videos > before?.videos && !search.seen.size) showResults(address(), true);
+  else describe();
+}
+
+// The arrow keys move through the grid.
+addEventListener("keydown", (event) => {
+  const links = [...grid.querySelectorAll("a")];
+  const columns = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
+  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
+  const at = links.indexOf(event.target);
+  const fromBox = event.key === "ArrowDown" && event.target === $("#search").q;
+  if (event.altKey || !step || (at < 0 && !fromBox)) return;
+  event.preventDefault();
+  (fromBox ? links[0] : at + step < 0 ? $("#search").q : links[at + step])?.focus();
+});
+addEventListener("annotated", () => search.q && showResults(address(), true));
+reducedMotion.onchange = () => inView.forEach(playOrPause);

@@ -1,0 +1,136 @@
+"""Summarise a stored video, and write the summary as an MP4."""
+
+import hashlib
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from gtpsearch.gtp.errors import InputError, VideoError
+from gtpsearch.gtp.files import replacing
+from gtpsearch.gtp.selection import pickable_clips
+from gtpsearch.gtp.summary.concepts import SHOWS, Scenario, relevances, scenario_of
+from gtpsearch.gtp.summary.picks import summary_clips
+from gtpsearch.gtp.summary.request import Length
+from gtpsearch.gtp.timeline import clip_span, clock
+from gtpsearch.indexer.store import Store, Video
+from gtpsearch.query.render import clip_numbers, cut
+from gtpsearch.query.result import Clip, strip
+from gtpsearch.query.source_cut import cut_source
+
+
+@dataclass(frozen=True)
+class Concept:
+    """`relevance` runs over the whole video in equal steps, from 0 to 1."""
+
+    name: str
+    found: bool
+    relevance: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """From `start` to `end` of the video, which the summary shows from `at` on."""
+
+    at: float
+    start: float
+    end: float
+    concepts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A clip's `score` is its relevance to the concept that it fits best.
+
+    `scenario` tells whether the concepts appear "together", "apart", only "some", or "none".
+    """
+
+    id: str
+    path: Path
+    duration: float
+    clips: tuple[Clip, ...]
+    chapters: tuple[Chapter, ...]
+    concepts: tuple[Concept, ...]
+    scenario: Scenario
+
+
+def summarize(
+    store: Store, video: Video, concepts: dict[str, NDArray[np.float32]], length: Length
+) -> Summary:
+    stored, duration = store.clips(video), video.duration_seconds
+    if (path := store.path_of(video)) is None:
+        raise InputError("The video has just been removed from the store.")
+    pickable = pickable_clips(stored.contrasts, duration)
+    vectors = np.array(list(concepts.values()), np.float32).reshape(-1, stored.features.shape[1])
+    relevance = relevances(stored.features, vectors, pickable)
+    count = length.clips(duration, video.clip_count)
+    picks = summary_clips(stored.features, pickable, relevance, count)
+    shown = relevance >= SHOWS
+    return Summary(
+        video.id,
+        path,
+        duration,
+        tuple(Clip(*clip_span(c, duration), float(relevance[:, c].max(initial=0))) for c in picks),
+        tuple(_chapters(picks, duration, dict(zip(concepts, shown, strict=True)))),
+        tuple(
+            Concept(name, bool(row.max() >= SHOWS), strip(row))
+            for name, row in zip(concepts, relevance, strict=True)
+        ),
+        scenario_of(shown),
+    )
+
+
+def render_summary(store: Store, summary: Summary, folder: Path, from_source: bool = False) -> Path:
+    """The file is named for its content, so one that exists is not made again."""
+    digest = hashlib.sha256(repr((summary.chapters, from_source)).encode()).hexdigest()[:10]
+    path = summary_path(folder, summary.id, digest)
+    if path.exists():
+        return path
+    chapters = [_for_mp4(number, chapter) for number, chapter in enumerate(summary.chapters)]
+    with replacing(path) as partial:
+        if not from_source:
+            cut(store, summary.id, clip_numbers(summary.clips), partial, chapters)
+            return path
+        if (source := store.unchanged_source(summary.id)) is None:
+            raise InputError(
+                f"{summary.path} is offline, or has changed since it was indexed. Without "
+                "--from-source, the summary is cut from its proxy."
+            )
+        try:
+            cut_source(source, summary.clips, partial, chapters)
+        except VideoError as error:
+            raise InputError(f"{source} {error}.") from error
+    return path
+
+
+def summary_path(folder: Path, video_id: str, digest: str) -> Path:
+    return folder / f"{video_id}-summary-{digest}.mp4"
+
+
+def _chapters(
+    picks: Sequence[int], duration: float, shown: dict[str, NDArray[np.bool_]]
+) -> Iterator[Chapter]:
+    """One for each run of clips that touch and show the same concepts."""
+
+    def run_of(place: int) -> tuple[int, tuple[str, ...]]:
+        return picks[place] - place, tuple(name for name in shown if shown[name][picks[place]])
+
+    for (_, names), run in itertools.groupby(range(len(picks)), run_of):
+        places = list(run)
+        start, end = clip_span(picks[places[0]], duration), clip_span(picks[places[-1]], duration)
+        yield Chapter(clip_span(places[0], duration)[0], start[0], end[1], names)
+
+
+def _for_mp4(number: int, chapter: Chapter) -> "av.container.Chapter":
+    return {
+        "id": number,
+        "start": round(1000 * chapter.at),
+        "end": round(1000 * (chapter.at + chapter.end - chapter.start)),
+        "time_base": Fraction(1, 1000),
+        "metadata": {"title": f"{clock(chapter.start)} {', '.join(chapter.concepts)}"[:60].strip()},
+    }
