@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from huggingface_hub import snapshot_download
 from benchmarks.large_footage import FULL_HD, UHD, write_large
 from benchmarks.measure import Cost, measure
 from benchmarks.stock_index import MODEL
-from gtpsearch.gtp.assets import backbone_files, cache_folder
+from gtpsearch.gtp.assets import backbone_files
 from gtpsearch.gtp.int8_backbone import converted_tower
 from gtpsearch.indexer.store import Store
 from scripts.servers import GTPSEARCH
@@ -39,11 +40,12 @@ def repeats(store: Path) -> str:
 
 def main(data: Path, work: Path) -> None:
     snapshot_download(MODEL, allow_patterns=["*.json", "*.safetensors"])
-    with tempfile.TemporaryDirectory() as empty:
-        started = time.monotonic()
-        converted_tower(backbone_files(), Path(empty))
-        print(f"One-time conversion: {time.monotonic() - started:.1f} s")
-    converted_tower(backbone_files(), cache_folder())
+    for kind in ("vision", "text"):
+        with tempfile.TemporaryDirectory() as empty:
+            started = time.monotonic()
+            converted_tower(replace(backbone_files(), converted=Path(empty)), kind)
+            print(f"One-time conversion, {kind}: {time.monotonic() - started:.1f} s")
+        converted_tower(backbone_files(), kind)
 
     msrvtt = sorted((data / "msrvtt/videos").iterdir())[::4]
     cases = {

@@ -14,9 +14,10 @@ from gtpsearch.gtp.files import fingerprint
 from gtpsearch.gtp.head_file import load_head
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer import index
+from gtpsearch.indexer.blobs import proxy_name
 from gtpsearch.indexer.job import Computed, Job
 from gtpsearch.indexer.sources import SourceFile
-from gtpsearch.indexer.store import Store, proxy_path
+from gtpsearch.indexer.store import Store
 from gtpsearch.indexer.writer import StoreWriter, open_writer
 
 LENGTHS = (8, 90, 1800)  # Each gets a third of the clips: 16 s, 3 minutes and an hour.
@@ -82,7 +83,7 @@ def _proxies(work: Path, data: Path) -> dict[int, Path]:
     shutil.rmtree(work, ignore_errors=True)
     source = data / "clips/cockatoo.mp4"  # A whole number of clips, so that its proxy can repeat.
     index(source, store=work)
-    proxy = proxy_path(work, fingerprint(source))
+    proxy = work / proxy_name(fingerprint(source))
     for length in LENGTHS:
         repeat(proxy, work / f"{length}.mp4", CLIP_SECONDS * length + 1)
     return {length: work / f"{length}.mp4" for length in LENGTHS}

@@ -1,12 +1,15 @@
-"""Write the scales for the int8 vision tower: python -m benchmarks.make_scales VIDEOS
+"""Write the scales for the int8 towers: python -m benchmarks.make_scales DATA VIDEOS
 
 Dividing a layer's input channel by a scale, and multiplying its weights by the same, changes
 nothing in float32 but moves the rounding error between the two. This finds the scales with the
-least error on pictures from the folder VIDEOS, which must not be evaluation footage.
+least error on pictures from the folder VIDEOS, which must not be evaluation footage, and on
+the GTP paper's training sentences.
 """
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,10 +17,22 @@ from safetensors.numpy import save_file
 from torch import Tensor, nn
 
 from gtpsearch.gtp.assets import SHIPPED_SCALES, backbone_files
+from gtpsearch.gtp.backbone import SentenceEmbedder
 from gtpsearch.gtp.towers import VisionTower
 from gtpsearch.indexer.decode import open_video
 from gtpsearch.indexer.scan import scan
 
+CPU = torch.device("cpu")
+UNUSUAL_TEXTS = (
+    *(
+        "lighthouse",
+        "red umbrella",
+        "2019",
+        "ein zug fährt durch den schnee",
+        "une plage au soleil",
+    ),
+    *("un mercado de frutas", "мост ночью", "雨の街", "一座高山", "سوق قديم", "a slow pan " * 20),
+)
 # Each input, and the layers that read it.
 INPUTS = {
     "qkv": ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
@@ -28,7 +43,7 @@ INPUTS = {
 
 
 def best_scales(weight: Tensor, seen: Tensor) -> Tensor:
-    """`seen` (pictures, 4, channels) holds each channel's minimum, maximum, mean and square."""
+    """`seen` (samples, 4, channels) holds each channel's minimum, maximum, mean and square."""
     low, high, mean, square = seen.unbind(1)
     variance = square.mean(0) - mean.mean(0).square()
     peak = torch.maximum(high, -low).amax(0).clamp(min=0.05)
@@ -51,8 +66,8 @@ def best_scales(weight: Tensor, seen: Tensor) -> Tensor:
     return logs.detach().exp()
 
 
-def main(videos: Path) -> None:
-    tower = VisionTower.load(backbone_files().weights, torch.device("cpu"))
+def tower_scales(kind: str, tower: nn.Module, run: Callable[[], object]) -> dict[str, Any]:
+    """`run` must put its samples through the tower one at a time."""
     seen: dict[nn.Module, list[Tensor]] = {}
 
     def record(module: nn.Module, inputs: tuple[Tensor]) -> None:
@@ -61,25 +76,43 @@ def main(videos: Path) -> None:
         seen.setdefault(module, []).append(torch.stack(rows))
 
     readers = {
-        f"{number}.{name}": [tower.get_submodule(f"encoder.layers.{number}.{p}") for p in paths]
+        f"{kind}.{number}.{name}": [
+            tower.get_submodule(f"encoder.layers.{number}.{p}") for p in paths
+        ]
         for number in range(12)
         for name, paths in INPUTS.items()
     }
     for layers in readers.values():
         layers[0].register_forward_pre_hook(record)
-    for source in scan([videos], lambda *_: None):
-        with open_video(source.path) as reader:
-            picture = next(reader.clips()).picture
-        tower(torch.tensor(picture[None]).permute(0, 3, 1, 2) / 127.5 - 1)
-
+    run()
     table = {}
     for name, layers in readers.items():
         inputs = torch.stack(seen[layers[0]])
         weight = torch.cat([layer.get_parameter("weight") for layer in layers])
         both = torch.stack([best_scales(weight, inputs), inputs[:, 2].mean(0)])
         table[name] = both.numpy().astype(np.float16)
-    save_file(table, SHIPPED_SCALES)
+    return table
+
+
+def vision_scales(videos: Path) -> dict[str, Any]:
+    tower = VisionTower.load(backbone_files().weights, CPU)
+
+    def run() -> None:
+        for source in scan([videos], lambda *_: None):
+            with open_video(Path(str(source.path))) as reader:
+                picture = next(reader.clips()).picture
+            tower(torch.tensor(picture[None]).permute(0, 3, 1, 2) / 127.5 - 1)
+
+    return tower_scales("vision", tower, run)
+
+
+def text_scales(data: Path) -> dict[str, Any]:
+    lines = (data / "gtp/filtered_anno_train.txt").read_text(encoding="utf-8").splitlines()
+    texts = [*(line.split("\t")[2] for line in lines[:: len(lines) // 100]), *UNUSUAL_TEXTS]
+    embedder = SentenceEmbedder(backbone_files(), CPU, exact=True)
+    return tower_scales("text", embedder._tower, lambda: [embedder.embed([t]) for t in texts])
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    data, videos = map(Path, sys.argv[1:])
+    save_file(text_scales(data) | vision_scales(videos), SHIPPED_SCALES)

@@ -14,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from benchmarks import stock_query
 from benchmarks.large_store import write_large_store
@@ -42,11 +41,9 @@ class ExactIndex:
             for matches, clip, cosine in rows:
                 matches.append(Match(video, clip, cosine))
 
-    def sync(self) -> None:
-        """It read the whole store when it was made."""
-
-    def search(self, vector: NDArray[np.float32], count: int) -> list[Match]:
-        return sorted(self._matches[vector.tobytes()], key=lambda match: -match.cosine)[:count]
+    def nearest(self, vector: torch.Tensor) -> list[Match]:
+        matches = self._matches[vector.numpy().tobytes()]
+        return sorted(matches, key=lambda match: -match.cosine)[: ranking.MAX_RESULTS]
 
 
 def timed(function: Callable[[str], object], text: str) -> float:
@@ -63,7 +60,8 @@ def warm(folder: Path, texts: Sequence[str], out: Path) -> dict[str, set[str]]:
 
         def ours(text: str) -> None:
             results = searcher.search(text, cutoff=False)
-            thumbnails = {searcher.render(r, out=out / uuid.uuid4().hex) for r in results}
+            fresh = out / uuid.uuid4().hex
+            thumbnails = {searcher.render(result, out=fresh) for result in results}
             assert len(thumbnails) == 10
             found[text] = {result.id for result in results}
 
@@ -79,7 +77,11 @@ def overlap(folder: Path, found: dict[str, set[str]]) -> None:
     with Store(folder) as store:
         exact = ExactIndex(store, list(vectors.values()))
         shares = [
-            len(found[text] & {r.video.id for r in ranking.rank(store, exact, vector, 10)}) / 10
+            len(
+                found[text]
+                & {r.video.id for r in ranking.by_margin(store, exact.nearest(vector), vector)[:10]}
+            )
+            / 10
             for text, vector in vectors.items()
         ]
     print(f"Top ten shared with exact search: mean {np.mean(shares):.3f}, least {min(shares)}")
@@ -110,9 +112,8 @@ def main(data: Path, work: Path) -> None:
     folder = work / "million"
     if not folder.exists():
         write_large_store(folder, data, 1_000_000)
-    shutil.rmtree(next(folder.glob("vectors-*"), folder / "none"), ignore_errors=True)
-    rebuild = measure(GTPSEARCH, "index", "--vectors", "faiss", "--store", folder)
-    print(f"Building the vector index: {rebuild}")
+        build = measure(GTPSEARCH, "index", "--vectors", "faiss", "--store", folder)
+        print(f"Building the vector index: {build}")
     lines = (data / "msrvtt/queries.jsonl").read_text(encoding="utf-8").splitlines()
     texts = list(dict.fromkeys(json.loads(line)["query"] for line in lines))
     overlap(folder, warm(folder, texts[: SENTENCES + 5], work / "thumbnails"))

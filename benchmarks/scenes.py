@@ -66,7 +66,7 @@ def pixel_error(result: Result | Summary, thumbnail: Path) -> float:
     listed = np.concatenate(
         [np.arange(c.start * FPS, c.end * FPS, dtype=int) for c in result.clips]
     )
-    difference = small_frames(result.path)[listed].astype(int) - small_frames(thumbnail)
+    difference = small_frames(Path(str(result.path)))[listed].astype(int) - small_frames(thumbnail)
     return float(np.abs(difference).mean((1, 2, 3)).max())
 
 

@@ -72,7 +72,9 @@ def hours(scenes: list[Scene]) -> None:
                     + [len(set(scene_of[picks])) for picks in methods]
                     + [scenario_of(relevance >= SHOWS) == scenario]
                 )
-                for there, found in zip(tags[:, pair].max(0), relevance.max(1) > 0, strict=True):
+                for there, found in zip(
+                    tags[:, pair].sum(0) >= 5, relevance.max(1) > 0, strict=True
+                ):
                     told["present" if there else "absent"].append(found)
     print("Share that shows a concept, then distinct scenes: summary, uniform, top by cosine")
     for scenario, its_rows in rows.items():
@@ -90,7 +92,7 @@ def growth(scenes: list[Scene], work: Path) -> None:
         (empty := folder / "no-proxy").touch()
         for count in lengths:
             features = np.array(list(itertools.islice(itertools.cycle(rows), count * HOUR_CLIPS)))
-            add_video(writer, f"{count}.mp4", features, features[:, :64], "none", empty)
+            add_video(writer, f"{count}.mp4", features, features[:, :65], "none", empty)
     with Searcher(folder) as searcher:
         searcher.summarize(folder / "1.mp4", "dog, car")
         for count in lengths:

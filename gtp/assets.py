@@ -5,8 +5,6 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
 from gtpsearch.gtp.errors import ModelError
 
 BACKBONE = "google/siglip2-base-patch16-224"
@@ -26,10 +24,14 @@ _log = logging.getLogger(__name__)
 class BackboneFiles:
     weights: Path
     tokenizer: Path
+    converted: Path
+    """The folder for what is made of the weights."""
 
 
 def cache_folder() -> Path:
     """Holds only what can be made again."""
+    import platformdirs  # Here, so that the models run on a bare GPU machine.
+
     folder = os.environ.get("GTPSEARCH_CACHE") or platformdirs.user_cache_path("gtpsearch")
     return Path(folder).expanduser().absolute()
 
@@ -59,4 +61,5 @@ def backbone_files() -> BackboneFiles:
                 f"Cannot download {BACKBONE}: {error}\nCheck the connection, or copy the Hugging "
                 "Face cache from another machine and point HF_HOME at it."
             ) from error
-    return BackboneFiles(*(Path(path).absolute() for path in paths))
+    converted = Path(constants.HF_ASSETS_CACHE, "gtpsearch")
+    return BackboneFiles(*(Path(path).absolute() for path in (*paths, converted)))

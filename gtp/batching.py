@@ -1,10 +1,13 @@
-"""Run a model on batches: of whatever has arrived meanwhile, and no larger than memory allows."""
+"""Run a model on whatever has arrived meanwhile, as one batch."""
 
 import queue
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -46,3 +49,15 @@ class Batcher(Generic[Item, Answer]):
         else:
             for (_, future), answer in zip(batch, answers, strict=True):
                 future.set_result(answer)
+
+
+def joining(
+    embed: Callable[[NDArray[Any]], NDArray[Any]], *, most: int
+) -> Callable[[NDArray[Any]], NDArray[Any]]:
+    """For many threads. The rows of up to `most` of them go through `embed` together."""
+
+    def run(parts: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+        return np.split(embed(np.concatenate(parts)), np.cumsum(list(map(len, parts)))[:-1])
+
+    batcher = Batcher(run, most=most)
+    return lambda rows: batcher.submit(rows).result()

@@ -9,7 +9,11 @@ from pathlib import Path
 
 def fingerprint(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:20]
+        return short_id(hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def short_id(sha256: str) -> str:
+    return sha256[:20]
 
 
 @contextmanager

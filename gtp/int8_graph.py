@@ -1,7 +1,7 @@
-"""Convert the vision tower to an ONNX graph that runs about three times as fast on a CPU.
+"""Convert the towers to ONNX graphs that run two to three times as fast on a CPU.
 
-It computes what `towers.VisionTower` does, for one picture, with two approximations: the large
-matrix products are in int8, and tokens that are much alike are merged between layers.
+They compute what `towers` does, for one input at a time, with two approximations: the large matrix
+products are in int8, and a picture's tokens that are much alike are merged between layers.
 """
 
 from collections.abc import Callable
@@ -30,27 +30,30 @@ _MICROSOFT = "com.microsoft"
 Floats = NDArray[np.float32]
 
 
-def int8_graph(checkpoint: Path) -> onnx.ModelProto:
-    """From "picture", RGB bytes (224, 224, 3), to "feature" (1, 768), not of unit length."""
+def vision_graph(checkpoint: Path) -> onnx.ModelProto:
+    """From RGB bytes (224, 224, 3) to a feature (1, 768), not of unit length."""
     with safe_open(checkpoint, "numpy") as file:
-        tower = _Tower(lambda name: file.get_tensor(f"vision_model.{name}"))
-        x = tower.embed_patches("picture")
+        tower = _Tower("vision", file.get_tensor)
+        x = tower.embed_patches("input")
         sizes = tower.constant(np.ones(_GRID**2))  # How many patches each token stands for.
         for number, merges in enumerate(_MERGES):
             x = tower.op("Add", x, tower.attend(number, x, sizes))
             if merges:
                 x, sizes = tower.merge(x, sizes, merges)
             x = tower.op("Add", x, tower.feed_forward(number, x))
-        tower.nodes.append(helper.make_node("Identity", [tower.pool(x, sizes)], ["feature"]))
-    graph = helper.make_graph(
-        tower.nodes,
-        "vision tower",
-        [helper.make_tensor_value_info("picture", TensorProto.UINT8, [PICTURE_SIDE] * 2 + [3])],
-        [helper.make_tensor_value_info("feature", TensorProto.FLOAT, [1, WIDTH])],
-        tower.constants,
-    )
-    opsets = [helper.make_opsetid("", 18), helper.make_opsetid(_MICROSOFT, 1)]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        return tower.model(TensorProto.UINT8, tower.pool(x, sizes))
+
+
+def text_graph(checkpoint: Path) -> onnx.ModelProto:
+    """From embedded tokens (64, 768) to a vector (1, 768) and the tokens' states (64, 768)."""
+    with safe_open(checkpoint, "numpy") as file:
+        tower, x = _Tower("text", file.get_tensor), "input"
+        for number in range(len(_MERGES)):
+            x = tower.op("Add", x, tower.attend(number, x, None))
+            x = tower.op("Add", x, tower.feed_forward(number, x))
+        states = tower.norm("final_layer_norm", x)
+        vector = tower.linear("head", tower.op("Gather", states, [-1]))
+        return tower.model(TensorProto.FLOAT, vector, states)
 
 
 def round_weights(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
@@ -87,13 +90,25 @@ class _Graph:
         self.nodes.append(helper.make_node(kind, names, outputs, **attributes))
         return outputs
 
+    def model(self, input_type: int, *outputs: str) -> onnx.ModelProto:
+        graph = helper.make_graph(
+            self.nodes,
+            "tower",
+            [helper.make_tensor_value_info("input", input_type, None)],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
+            self.constants,
+        )
+        opsets = [helper.make_opsetid("", 18), helper.make_opsetid(_MICROSOFT, 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+
 
 class _Tower(_Graph):
     """Tokens are (T, 768) throughout."""
 
-    def __init__(self, read: Callable[[str], Floats]) -> None:
+    def __init__(self, kind: str, read: Callable[[str], Floats]) -> None:
         super().__init__()
-        self._read = read
+        self._kind = kind
+        self._read = lambda name: read(f"{kind}_model.{name}")
         self._scales = load_file(SHIPPED_SCALES)
 
     def embed_patches(self, picture: str) -> str:
@@ -105,11 +120,11 @@ class _Tower(_Graph):
         x = self.op("MatMul", patches, weight.transpose(2, 3, 1, 0).reshape(-1, WIDTH))
         return self.op("Add", x, bias + self._read("embeddings.position_embedding.weight"))
 
-    def attend(self, number: int, x: str, sizes: str) -> str:
+    def attend(self, number: int, x: str, sizes: str | None) -> str:
         layer = f"encoder.layers.{number}"
         parts = [self._affine(f"{layer}.self_attn.{part}_proj") for part in "qkv"]
         weight, bias = map(np.concatenate, zip(*parts, strict=True))
-        qkv = self._int8(f"{number}.qkv", self._norm(f"{layer}.layer_norm1", x), weight, bias)
+        qkv = self._int8(f"{number}.qkv", self.norm(f"{layer}.layer_norm1", x), weight, bias)
         heads = self.op("Reshape", qkv, [-1, 3 * _HEADS, _HEAD_WIDTH])
         q, k, v = self.ops(3, "Split", self.op("Transpose", heads, perm=[1, 0, 2]), num_outputs=3)
         scores = self.op("FusedMatMul", q, k, domain=_MICROSOFT, transB=1, alpha=_HEAD_WIDTH**-0.5)
@@ -119,7 +134,7 @@ class _Tower(_Graph):
 
     def feed_forward(self, number: int, x: str) -> str:
         layer = f"encoder.layers.{number}"
-        x = self._norm(f"{layer}.layer_norm2", x)
+        x = self.norm(f"{layer}.layer_norm2", x)
         x = self._int8(f"{number}.fc1", x, *self._affine(f"{layer}.mlp.fc1"))
         x = self.op("FastGelu", x, domain=_MICROSOFT)
         return self._int8(f"{number}.fc2", x, *self._affine(f"{layer}.mlp.fc2"))
@@ -150,39 +165,39 @@ class _Tower(_Graph):
 
     def pool(self, x: str, sizes: str) -> str:
         """The query is fixed, so the tokens are pooled first and only the result is projected."""
-        x = self._norm("post_layernorm", x)
+        x = self.norm("post_layernorm", x)
         wq, wk, wv = self._read("head.attention.in_proj_weight").reshape(3, _HEADS, -1, WIDTH)
         bq, _, bv = self._read("head.attention.in_proj_bias").reshape(3, _HEADS, 1, -1)
         queries = (self._read("head.probe") @ wq.transpose(0, 2, 1) + bq) @ wk * _HEAD_WIDTH**-0.5
         scores = self.op("Gemm", queries[:, 0], x, transB=1)
         pooled = self.op("Unsqueeze", self._read_out(scores, sizes, x), [1])
         values = self.op("Add", self.op("MatMul", pooled, wv.transpose(0, 2, 1)), bv)
-        x = self._linear("head.attention.out_proj", self.op("Reshape", values, [1, WIDTH]))
-        hidden = self._linear("head.mlp.fc1", self._norm("head.layernorm", x))
+        x = self.linear("head.attention.out_proj", self.op("Reshape", values, [1, WIDTH]))
+        hidden = self.linear("head.mlp.fc1", self.norm("head.layernorm", x))
         hidden = self.op("FastGelu", hidden, domain=_MICROSOFT)
-        return self.op("Add", x, self._linear("head.mlp.fc2", hidden))
+        return self.op("Add", x, self.linear("head.mlp.fc2", hidden))
 
-    def _read_out(self, scores: str, sizes: str, values: str) -> str:
+    def _read_out(self, scores: str, sizes: str | None, values: str) -> str:
         """A merged token draws as much attention as all its patches would."""
-        weights = self.op("Softmax", self.op("Add", scores, self.op("Log", sizes)))
-        return self.op("MatMul", weights, values)
+        scores = self.op("Add", scores, self.op("Log", sizes)) if sizes else scores
+        return self.op("MatMul", self.op("Softmax", scores), values)
 
     def _pair_sums(self, values: str) -> str:
         return self.op("Add", values, self.op("Unsqueeze", values, [1]))
 
     def _int8(self, name: str, x: str, weight: Floats, bias: Floats) -> str:
         """A few input channels are a thousand times the rest, and the scales even that out."""
-        scales, mean = self._scales[name].astype(np.float32)
+        scales, mean = self._scales[f"{self._kind}.{name}"].astype(np.float32)
         scaled = weight * scales
         whole, steps = round_weights(scaled)
         bias = bias + (scaled - whole * steps[:, None]) @ (mean / scales)
         x = self.op("Mul", x, 1 / scales)
         return self.op("DynamicQuantizeMatMul", x, whole.T, steps, "", bias, domain=_MICROSOFT)
 
-    def _linear(self, name: str, x: str) -> str:
+    def linear(self, name: str, x: str) -> str:
         return self.op("Gemm", x, *self._affine(name), transB=1)
 
-    def _norm(self, name: str, x: str) -> str:
+    def norm(self, name: str, x: str) -> str:
         return self.op("LayerNormalization", x, *self._affine(name), epsilon=1e-6)
 
     def _affine(self, name: str) -> tuple[Floats, Floats]:

@@ -24,7 +24,7 @@ class Label:
     video.
     """
 
-    video: Path
+    video: Path | str
     source: str
     split: str | None
     query: str | None = None
@@ -53,8 +53,9 @@ def read_labels(paths: Iterable[Path], captions_per_video: int) -> dict[Path, li
 
 def _label(folder: Path, captions_per_video: int, fields: dict[str, Any]) -> Label:
     fields = {name: value for name, value in fields.items() if value is not None}
-    video = (folder / text_field(fields, "video")).absolute()
-    if not video.is_file():
+    name = text_field(fields, "video")
+    video = name if "://" in name else (folder / name).absolute()
+    if isinstance(video, Path) and not video.is_file():
         raise InputError(f"There is no file {video}. Paths are relative to the label file.")
     split = fields.get("split")
     if split not in (None, *SPLITS):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gtpsearch.gtp.backbone import Sentence
+from gtpsearch.gtp.devices import full_precision, in_batches
 from gtpsearch.gtp.network.batch import Batch, pad
 from gtpsearch.gtp.network.head import Head
 from gtpsearch.gtp.timeline import CLIP_SECONDS, WINDOW_CLIPS, around, clip_span
@@ -82,21 +84,22 @@ def _favoured_clips(cosines: NDArray[np.float32]) -> NDArray[np.intp]:
     return np.flatnonzero(chosen)
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def select(head: Head, excerpts: Sequence[Excerpt], *, cues_only: bool = False) -> list[list[Pick]]:
     """The pointer's picks for each excerpt. `cues_only` zeroes the encodings and the words."""
-    thumbnails = []
-    for first in range(0, len(excerpts), MAX_BATCH):
-        some = excerpts[first : first + MAX_BATCH]
-        batch = Batch.of(
-            [e.features for e in some], [e.sentence for e in some], [e.pickable for e in some]
-        ).to(head.device)
-        encodings = pad([e.encodings for e in some]).to(head.device).float()
-        keep = torch.zeros(len(some), dtype=torch.bool, device=head.device) if cues_only else None
+    return in_batches(partial(_select, head, cues_only), excerpts, MAX_BATCH)
+
+
+def _select(head: Head, cues_only: bool, some: Sequence[Excerpt]) -> list[list[Pick]]:
+    batch = Batch.of(
+        [e.features for e in some], [e.sentence for e in some], [e.pickable for e in some]
+    ).to(head.device)
+    encodings = pad([e.encodings for e in some]).to(head.device).float()
+    keep = torch.zeros(len(some), dtype=torch.bool, device=head.device) if cues_only else None
+    with full_precision(head.device):
         output = head(batch, encodings, keep=keep)
-        for e, places, chances in zip(
-            some, output.picks.places[:, 0].tolist(), output.relevance.sigmoid().cpu(), strict=True
-        ):
-            picked = [place for place in places if place < len(e.clips)]
-            thumbnails.append([Pick(int(e.clips[p]), float(chances[p])) for p in picked])
-    return thumbnails
+    rows = zip(output.picks.places[:, 0].tolist(), output.relevance.sigmoid().tolist(), strict=True)
+    return [
+        [Pick(int(e.clips[place]), chances[place]) for place in places if place < len(e.clips)]
+        for e, (places, chances) in zip(some, rows, strict=True)
+    ]

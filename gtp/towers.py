@@ -103,9 +103,13 @@ class TextTower(_Tower):
         self.final_layer_norm = _norm()
         self.head = nn.Linear(WIDTH, WIDTH)
 
+    def embed_tokens(self, ids: Tensor) -> Tensor:
+        return (
+            self.embeddings["token_embedding"](ids) + self.embeddings["position_embedding"].weight
+        )
+
     def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
-        x = self.embeddings["token_embedding"](ids) + self.embeddings["position_embedding"].weight
-        states = self.final_layer_norm(self.encoder["layers"](x))
+        states = self.final_layer_norm(self.encoder["layers"](self.embed_tokens(ids)))
         # SigLIP attends to its padding and pools the last position, so the length is fixed.
         return self.head(states[:, -1]), states
 

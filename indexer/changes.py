@@ -1,16 +1,16 @@
 """Compare the files under some paths with what a store knows of them."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gtpsearch.gtp.errors import InputError
-from gtpsearch.indexer.database import DATABASE_NAME
+from gtpsearch.gtp.errors import InputError, NoStoreError
+from gtpsearch.indexer.locations import Location, StrPath, as_os_errors, is_under
 from gtpsearch.indexer.report import Skipped
-from gtpsearch.indexer.scan import StrPath, is_under
 from gtpsearch.indexer.sources import Absent, SourceFile, absent_files
-from gtpsearch.indexer.store import Store, store_folder
+from gtpsearch.indexer.store import Store
 
 
 @dataclass(frozen=True)
@@ -23,17 +23,28 @@ class Changes:
     unseen: list[SourceFile]
 
 
-def reachable(roots: Sequence[Path], store: StrPath | None) -> list[Path]:
+def reachable(roots: Sequence[Location], store: StrPath | None) -> list[Location]:
     """A path that is not there is a mistake, unless the store has videos from it."""
-    absent = {root for root in roots if not os.path.exists(root)}
-    unknown = set(absent)
-    if absent and (store_folder(store) / DATABASE_NAME).is_file():
-        with Store(store) as opened:
+    absent = {root for root in roots if not _exists(root)}
+    if unknown := set(absent):
+        with contextlib.suppress(NoStoreError), Store(store) as opened:
             for source in opened.source_files():
                 unknown.difference_update((source.path, *source.path.parents))
     if unknown:
-        raise InputError(f"{min(unknown)} does not exist.")
+        raise InputError(f"{min(map(str, unknown))} does not exist.")
     return [root for root in roots if root not in absent]
+
+
+def _exists(root: Location) -> bool:
+    if isinstance(root, Path):
+        return os.path.exists(root)
+    try:
+        with as_os_errors():
+            return bool(root.fs.info(root.path))
+    except FileNotFoundError:
+        return False
+    except OSError as error:
+        raise InputError(f"Cannot reach {root}: {error.strerror}.") from error
 
 
 def compare(store: Store, found: Sequence[SourceFile], retry_failed: bool) -> Changes:
@@ -50,7 +61,7 @@ def compare(store: Store, found: Sequence[SourceFile], retry_failed: bool) -> Ch
     return Changes(changed, len(found) - len(changed) - len(failed), failed, list(known))
 
 
-def absent_under(store: Store, roots: Sequence[Path], changes: Changes) -> Absent:
+def absent_under(store: Store, roots: Sequence[Location], changes: Changes) -> Absent:
     """After the intake, which forgets the old paths of files that moved."""
     wanted = set(roots)
     unseen = {source for source in changes.unseen if is_under(source.path, wanted)}

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import BinaryIO, Protocol
 
 import numpy as np
@@ -33,19 +34,19 @@ class Models(Protocol):
         """The head's encodings of one window of features."""
 
 
-def compute(job: Job, models: Models) -> Iterator[Advanced | Computed]:
+def compute(job: Job, source: Path, models: Models) -> Iterator[Advanced | Computed]:
     told = time.monotonic()
-    for event in _steps(job, models):
+    for event in _steps(job, source, models):
         if isinstance(event, Computed) or time.monotonic() - told > _SECONDS_BETWEEN_EVENTS:
             yield event
             told = time.monotonic()
 
 
-def _steps(job: Job, models: Models) -> Iterator[Advanced | Computed]:
+def _steps(job: Job, source: Path, models: Models) -> Iterator[Advanced | Computed]:
     job.folder.mkdir(parents=True, exist_ok=True)
     count = 0
     with (
-        open_video(job.source, exact=job.exact) as reader,
+        open_video(source, exact=job.exact) as reader,
         write_proxy(job.proxy, reader.previews_per_clip) as write_frame,
         job.features.open("wb") as features_file,
         job.contrasts.open("w") as contrasts,

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import av
 from av.container import InputContainer
@@ -40,10 +40,11 @@ class DecodedClip:
     end_seconds: float
 
 
-def open_container(path: Path) -> InputContainer:
+def open_container(source: Path | IO[bytes]) -> InputContainer:
     try:
         return av.open(
-            f"file:{path.absolute()}",
+            f"file:{source.absolute()}" if isinstance(source, Path) else source,
+            "r",
             container_options={"format_whitelist": _DEMUXERS},
             **_LENIENT_TAGS,
         )

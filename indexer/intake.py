@@ -2,19 +2,22 @@
 
 import logging
 import shutil
+import uuid
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gtpsearch.gtp.assets import backbone_files, cache_folder
+from gtpsearch.gtp.assets import backbone_files
 from gtpsearch.gtp.errors import UnreadableError
 from gtpsearch.gtp.files import fingerprint
 from gtpsearch.indexer.changes import Changes
-from gtpsearch.indexer.job import Advanced, Computed, Event, Failed, Job, Setup
-from gtpsearch.indexer.ray_pool import RayPool, jobs_in_flight
+from gtpsearch.indexer.job import Advanced, Computed, Event, Failed, Identified, Job, Setup
+from gtpsearch.indexer.locations import Location
+from gtpsearch.indexer.options import Options
+from gtpsearch.indexer.ray_pool import RayPool
 from gtpsearch.indexer.report import IndexProgress, IndexReport, Skipped
-from gtpsearch.indexer.sources import Failure, SourceFile
+from gtpsearch.indexer.sources import Failure, Sighting, SourceFile
 from gtpsearch.indexer.writer import StoreWriter
 
 _CHANGED = "changed while it was read; left for the next run"
@@ -22,50 +25,27 @@ _CHANGED = "changed while it was read; left for the next run"
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class _Read:
-    """A file as it was before it was read. No program can set `changed_ns` back."""
-
-    source: SourceFile
-    changed_ns: int
-
-    @classmethod
-    def now(cls, source: SourceFile) -> "_Read":
-        return cls(SourceFile.at(source.path, source.root), source.path.stat().st_ctime_ns)
-
-    def has_changed(self) -> bool:
-        try:
-            return self.now(self.source) != self
-        except OSError:
-            return True
-
-
 @dataclass
 class _Running:
     """The file that a job reads, then any copies of it."""
 
-    reads: list[_Read]
+    seen: list[Sighting]
     share: float = 0.0
 
 
 class Intake:
     def __init__(
-        self,
-        writer: StoreWriter,
-        device: str,
-        exact: bool,
-        stall_seconds: float,
-        on_progress: Callable[[IndexProgress], None],
+        self, writer: StoreWriter, options: Options, on_progress: Callable[[IndexProgress], None]
     ) -> None:
         self.report = IndexReport()
         self._head = writer.store.head_path()
         self.head_id = fingerprint(self._head)
-        self._writer = writer
-        self._device, self._exact, self._stall_seconds = device, exact, stall_seconds
-        self._on_progress = on_progress
+        self._writer, self._options, self._on_progress = writer, options, on_progress
         self._running: dict[str, _Running] = {}
+        self._stack = ExitStack()
+        self._pool: RayPool | None = None
 
-    def skip(self, path: Path, reason: str) -> None:
+    def skip(self, path: Location, reason: str) -> None:
         _log.warning("Skipped %s: %s", path, reason)
         self.report.skipped.append(Skipped(path, reason))
 
@@ -73,52 +53,64 @@ class Intake:
         self.report.unchanged = changes.unchanged
         for failed in changes.failed:
             self.skip(failed.path, f"{failed.reason} (as before; --retry-failed tries it again)")
-        sources, pool = changes.changed, None
-        with ExitStack() as stack:
-            for taken, source in enumerate(sources, 1):
-                if job := self._job_for(source):
-                    pool = pool or stack.enter_context(self._start_pool())
-                    pool.submit(job)
-                self._tell_progress(taken, len(sources))
-                most = jobs_in_flight() - 1 if taken < len(sources) else 0
-                while pool and len(self._running) > most:
-                    self._handle(pool.next_event())
-                    self._tell_progress(taken, len(sources))
+        total = len(changes.changed)
+        with self._stack:
+            for taken, source in enumerate(changes.changed, 1):
+                self._identify(source)
+                self._tell_progress(taken, total)
+                while self._pool and len(self._running) >= (
+                    self._pool.slots if taken < total else 1
+                ):
+                    self._handle(self._pool.next_event())
+                    self._tell_progress(taken, total)
 
-    def _start_pool(self) -> RayPool:
-        models = (backbone_files(), cache_folder(), self._head)
-        return RayPool(Setup(*models, self._device, self._exact, self._stall_seconds))
-
-    def _job_for(self, scanned: SourceFile) -> Job | None:
-        """None if the file needs no computing."""
+    def _identify(self, scanned: SourceFile) -> None:
+        """A file at an address is read by a worker, so that it never passes through us."""
         try:
-            read = _Read.now(scanned)  # The scan may have been hours ago.
-            video_id = fingerprint(scanned.path)
+            seen = Sighting.now(scanned)  # The scan may have been hours ago.
+            video_id = fingerprint(scanned.path) if isinstance(scanned.path, Path) else None
         except OSError as error:
             self._fail(scanned, str(UnreadableError(error)), lasting=False)
-            return None
-        source = read.source
-        if read.has_changed():
-            self.skip(source.path, _CHANGED)
-        elif not source.size_bytes:
-            self._fail(source, "the file is empty", lasting=True)
+            return
+        if video_id is None:
+            self._submit(uuid.uuid4().hex, seen, only_identify=True)
+        else:
+            self._place(seen, video_id)
+
+    def _place(self, seen: Sighting, video_id: str) -> None:
+        if seen.has_changed():
+            self.skip(seen.source.path, _CHANGED)
+        elif not seen.source.size_bytes:
+            self._fail(seen.source, "the file is empty", lasting=True)
         elif video := self._writer.store.video_with_id(video_id):
-            self._writer.link(video, source)
+            self._writer.link(video, seen.source)
             self.report.indexed += 1
         elif video_id in self._running:
-            self._running[video_id].reads.append(read)
+            self._running[video_id].seen.append(seen)
         else:
-            self._running[video_id] = _Running([read])
-            return Job(video_id, source.path, self._writer.staging / video_id, self._exact)
-        return None
+            self._submit(video_id, seen)
+
+    def _submit(self, key: str, seen: Sighting, *, only_identify: bool = False) -> None:
+        self._pool = self._pool or self._stack.enter_context(self._start_pool())
+        self._running[key] = _Running([seen])
+        folder = self._writer.staging / key
+        self._pool.submit(Job(key, seen.source.path, folder, self._options.exact, only_identify))
+
+    def _start_pool(self) -> RayPool:
+        setup = Setup(**vars(self._options), head=self._head.read_bytes())
+        if setup.ray_address is None:  # Our own Ray has a private home, with no caches in it.
+            setup = replace(setup, backbone=backbone_files())
+        return RayPool(setup)
 
     def _handle(self, event: Event) -> None:
         if isinstance(event, Advanced):
             self._running[event.job.video_id].share = event.share
             return
-        reads = self._running.pop(event.job.video_id).reads
-        sources = [read.source for read in reads]
-        if reads[0].has_changed():
+        seen = self._running.pop(event.job.video_id).seen
+        sources = [one.source for one in seen]
+        if isinstance(event, Identified):
+            self._place(seen[0], event.video_id)
+        elif seen[0].has_changed():
             for source in sources:
                 self.skip(source.path, _CHANGED)
         elif isinstance(event, Failed):
@@ -145,5 +137,5 @@ class Intake:
         self.skip(source.path, reason)
 
     def _tell_progress(self, taken: int, total: int) -> None:
-        left = sum(len(job.reads) * (1 - job.share) for job in self._running.values())
+        left = sum(len(job.seen) * (1 - job.share) for job in self._running.values())
         self._on_progress(IndexProgress(taken - left, total))

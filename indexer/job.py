@@ -9,29 +9,33 @@ import numpy as np
 
 from gtpsearch.gtp.assets import BackboneFiles
 from gtpsearch.gtp.errors import UnreadableError, VideoError
+from gtpsearch.indexer.locations import Location
+from gtpsearch.indexer.options import Options
 
 HALF = np.dtype("<f2")
 """Of features and encodings, from a job's files to the store's rows."""
 
 
 @dataclass(frozen=True)
-class Setup:
-    backbone: BackboneFiles
-    cache: Path
-    head: Path
-    device: str
-    exact: bool
-    stall_seconds: float
+class Setup(Options):
+    """On a cluster, each node finds its own `backbone`."""
+
+    head: bytes
+    backbone: BackboneFiles | None = None
 
 
 @dataclass(frozen=True)
 class Job:
-    """Results stream to files in `folder`, so that no process holds a whole video's worth."""
+    """Results stream to files in `folder`, so that no process holds a whole video's worth.
+
+    With `only_identify`, the job is to find the real `video_id`.
+    """
 
     video_id: str
-    source: Path
+    source: Location
     folder: Path
     exact: bool = False
+    only_identify: bool = False
 
     @property
     def proxy(self) -> Path:
@@ -49,11 +53,21 @@ class Job:
     def contrasts(self) -> Path:
         return self.folder / "contrasts"
 
+    @property
+    def files(self) -> list[Path]:
+        return [self.proxy, self.features, self.encodings, self.contrasts]
+
 
 @dataclass(frozen=True)
 class Advanced:
     job: Job
     share: float
+
+
+@dataclass(frozen=True)
+class Identified:
+    job: Job
+    video_id: str
 
 
 @dataclass(frozen=True)
@@ -102,4 +116,11 @@ class Stopped:
     reason: str
 
 
-Event = Advanced | Failed | Computed
+@dataclass(frozen=True)
+class Resized:
+    """How many jobs Ray's nodes can now run at once."""
+
+    slots: int
+
+
+Event = Advanced | Identified | Failed | Computed

@@ -1,12 +1,10 @@
 """`prune`: take videos out of a store. Source files are only ever looked at."""
 
-import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from gtpsearch.gtp.errors import InputError
+from gtpsearch.indexer.locations import Location, Named, StrPath, is_reachable, is_under, locate_all
 from gtpsearch.indexer.report import PruneReport
-from gtpsearch.indexer.scan import StrPath, absolutes, is_under
 from gtpsearch.indexer.sources import absent_files
 from gtpsearch.indexer.store import Store
 from gtpsearch.indexer.vectors import open_vector_index
@@ -14,7 +12,7 @@ from gtpsearch.indexer.writer import open_writer
 
 
 def prune(
-    paths: StrPath | Iterable[StrPath] | None = None,
+    paths: "Named | Iterable[Named] | None" = None,
     *,
     store: StrPath | None = None,
     offline: bool = False,
@@ -25,7 +23,7 @@ def prune(
     Files on a drive that seems to be unplugged are kept, unless `offline`. A video goes, with its
     proxy, thumbnails and vectors, once no file holds it.
     """
-    roots = None if paths is None else absolutes(paths)
+    roots = None if paths is None else locate_all(paths)
     with Store(store) as opened:
         if dry_run:
             return _plan(opened, roots, offline)
@@ -39,18 +37,20 @@ def prune(
     return report
 
 
-def _plan(store: Store, roots: Sequence[Path] | None, offline: bool) -> PruneReport:
+def _plan(store: Store, roots: Sequence[Location] | None, offline: bool) -> PruneReport:
     sources, failed = store.source_files(), store.failures()
     kept_offline = 0
     if roots is None:
         absent = absent_files(sources)
         gone = {*absent.missing, *(absent.offline if offline else ())}
-        gone.update(path for path in failed if not os.path.lexists(path))
+        gone.update(path for path in failed if not is_reachable(path))
         kept_offline = 0 if offline else len(absent.offline)
     else:
         wanted = set(roots)
         gone = {p for p in (*(s.path for s in sources), *failed) if is_under(p, wanted)}
         if unknown := wanted.difference(gone, *(path.parents for path in gone)):
-            raise InputError(f"The store has no file under {min(unknown)}. Nothing was removed.")
+            raise InputError(
+                f"The store has no file under {min(map(str, unknown))}. Nothing was removed."
+            )
     kept = {video for source, video in sources.items() if source.path not in gone}
-    return PruneReport(sorted(gone), len(set(sources.values()) - kept), kept_offline)
+    return PruneReport(sorted(gone, key=str), len(set(sources.values()) - kept), kept_offline)

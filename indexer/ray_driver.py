@@ -1,4 +1,4 @@
-"""The program that starts Ray and runs jobs on it. `ray_pool` runs it behind the guard.
+"""The program that starts or joins Ray, and runs jobs on it. `ray_pool` runs it, guarded.
 
 It reads pickles from standard input (a Setup, then Jobs) and writes events to standard output.
 When its input closes, which happens however the parent ends, it takes Ray down with it.
@@ -18,19 +18,17 @@ from typing import Any, BinaryIO
 
 import psutil
 
-from gtpsearch.indexer.job import Event, Job, Stopped
-from gtpsearch.indexer.ray_guard import require_guard
+from gtpsearch.indexer.job import Event, Job, Resized, Stopped
 
 
 def main(home: Path) -> None:
-    require_guard()
     # Ray's processes inherit the standard streams, and must not get our two pipes.
     requests, events = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     lock = threading.Lock()
 
-    def send(event: Event | Stopped) -> None:
+    def send(event: Event | Resized | Stopped) -> None:
         with lock, contextlib.suppress(OSError):
             pickle.dump(event, events)
             events.flush()
@@ -40,7 +38,7 @@ def main(home: Path) -> None:
     try:
         from gtpsearch.indexer.ray_runner import RayRunner
 
-        run = RayRunner(inbox.get(), home).run
+        run = RayRunner(inbox.get(), home, lambda slots: send(Resized(slots))).run
     except Exception as error:  # noqa: BLE001 (the parent reports it)
         send(Stopped(f"Ray did not start: {error}"))
         return

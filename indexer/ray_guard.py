@@ -13,19 +13,36 @@ _SWITCHES = {
     # Despite its name, this makes Ray use loopback on every system. It is read on import.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }
+# Workers must still find these, which are looked for under the real home.
+_CREDENTIAL_PLACES = {
+    "AWS_CONFIG_FILE": "~/.aws/config",
+    "AWS_SHARED_CREDENTIALS_FILE": "~/.aws/credentials",
+    "AZURE_CONFIG_DIR": "~/.azure",
+    "CLOUDSDK_CONFIG": "~/.config/gcloud",
+    "FSSPEC_CONFIG_DIR": "~/.config/fsspec",
+}
 # Ray skips the metadata probe when the home folder holds this file.
 _CLUSTER_CONFIG = "ray_bootstrap_config.yaml"
 
 
-def guarded_environment(home: Path) -> dict[str, str]:
-    """The environment for Ray's processes, with `home` as their private home folder."""
+def guarded_environment(home: Path, cluster: str | None = None) -> dict[str, str]:
+    """The environment for Ray's processes, with `home` as their private home folder.
+
+    To join a `cluster` we start none of Ray's servers, and need the user's settings for it.
+    """
     (home / _CLUSTER_CONFIG).write_text("{}")
     # A user's own Ray settings, such as RAY_ADDRESS, are for their own cluster.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    if cluster is not None:
+        environment = dict(os.environ)
     if search_path := environment.get("PYTHONPATH"):
         folders = (str(Path(folder).absolute()) for folder in search_path.split(os.pathsep))
         environment["PYTHONPATH"] = os.pathsep.join(folders)
+    if cluster is not None:
+        return {**environment, "RAY_USAGE_STATS_ENABLED": "0"}
+    kept = {name: str(Path(place).expanduser()) for name, place in _CREDENTIAL_PLACES.items()}
     return {
+        **{name: place for name, place in kept.items() if os.path.exists(place)},
         **environment,
         **_SWITCHES,
         "HOME": str(home),

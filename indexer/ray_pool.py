@@ -1,4 +1,4 @@
-"""Run jobs on a local Ray that lives in a child process.
+"""Run jobs on Ray, from a child process.
 
 The guard needs its own environment from before Ray is imported, and a host program's environment
 and its own Ray must stay as they are. Hence the child.
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Self
 
 from gtpsearch.gtp.errors import GtpSearchError
-from gtpsearch.indexer.job import Event, Job, Setup, Stopped
+from gtpsearch.indexer.job import Event, Job, Resized, Setup, Stopped
 from gtpsearch.indexer.ray_guard import guarded_environment
 
 _MAX_JOBS = 6
@@ -25,7 +25,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def jobs_in_flight() -> int:
+def local_slots() -> int:
     return min(usable_cores() + 1, _MAX_JOBS)
 
 
@@ -35,6 +35,7 @@ class RayPool:
         self._home = Path(
             tempfile.mkdtemp(prefix="gtp", dir="/tmp" if os.name == "posix" else None)
         )
+        self.slots = local_slots()
         self._log = self._home / "driver.log"
         with self._log.open("wb") as log:
             self._driver = subprocess.Popen(
@@ -43,7 +44,7 @@ class RayPool:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 cwd=self._home,
-                env=guarded_environment(self._home),
+                env=guarded_environment(self._home, setup.ray_address),
                 start_new_session=True,  # Ctrl-C comes to us alone, and we end the rest in order.
             )
         assert self._driver.stdin is not None
@@ -58,7 +59,8 @@ class RayPool:
 
     def next_event(self) -> Event:
         try:
-            event: Event | Stopped = pickle.load(self._events)
+            while isinstance(event := pickle.load(self._events), Resized):
+                self.slots = event.slots
         except EOFError:
             last_line = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
             event = Stopped(f"Ray ended unexpectedly. {last_line}")

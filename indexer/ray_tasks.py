@@ -4,66 +4,144 @@ Decoding is apart from the models so that the two overlap, one long video can ke
 busy, and a decoder's crash costs only its own file. Each imports only what it runs.
 """
 
-import itertools
+import hashlib
 import random
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import ray
 
-from gtpsearch.gtp.errors import VideoError
-from gtpsearch.gtp.int8_backbone import Int8PictureEmbedder, int8_is_fast_here
+from gtpsearch.gtp.assets import backbone_files
+from gtpsearch.gtp.batching import joining
+from gtpsearch.gtp.errors import UnreadableError, VideoError
+from gtpsearch.gtp.files import short_id
+from gtpsearch.gtp.int8_backbone import Int8Tower, int8_is_fast_here
 from gtpsearch.indexer.compute import Halves, compute
-from gtpsearch.indexer.job import Event, Failed, Job, Setup
+from gtpsearch.indexer.job import Advanced, Computed, Event, Failed, Identified, Job, Setup
+from gtpsearch.indexer.locations import Location, as_os_errors
 from gtpsearch.indexer.pixels import Pixels
+
+GPU_REQUESTS = 32
+"""How many small batches, from any videos, a GPU joins into one."""
+
+_PIECE_BYTES = 8 * 2**20
 
 
 class BackboneActor:
-    def __init__(self, setup: Setup, threads: int) -> None:
-        if setup.device == "cpu" and not setup.exact and int8_is_fast_here():
-            self._embed = Int8PictureEmbedder(setup.backbone, setup.cache, threads).embed
+    def __init__(self, setup: Setup, device: str, threads: int) -> None:
+        files = setup.backbone or backbone_files()
+        self._embed: Callable[[Pixels], Halves]
+        if device == "cpu" and not setup.exact and int8_is_fast_here():
+            self._embed = Int8Tower(files, "vision", threads).embed_pictures
             return
         import torch
 
         from gtpsearch.gtp.backbone import PictureEmbedder
+        from gtpsearch.gtp.devices import resolve_device
 
         torch.set_num_threads(threads)
-        self._embed = PictureEmbedder(setup.backbone, torch.device(setup.device)).embed
+        embedder = PictureEmbedder(files, resolve_device(device), exact=setup.exact)
+        self._embed = (
+            embedder.embed if device == "cpu" else joining(embedder.embed, most=GPU_REQUESTS)
+        )
 
     def embed(self, pictures: Pixels) -> Halves:
         return self._embed(pictures)
 
 
 class HeadActor:
+    """The video encoder is too small to gain from a GPU."""
+
     def __init__(self, setup: Setup) -> None:
         import torch
 
         from gtpsearch.gtp.head_file import load_head
 
         torch.set_num_threads(1)
-        self._head = load_head(setup.head, setup.device)
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "head")).write_bytes(setup.head)
+            self._head = load_head(path)
 
     def encode(self, features: Halves) -> Halves:
         return self._head.encode_video(features)
 
 
-class _RemoteModels:
-    def __init__(self, backbones: Sequence[Any], head: Any) -> None:
-        self.batches_in_flight = len(backbones) + 1
-        self._backbones = itertools.cycle(random.sample(backbones, len(backbones)))
-        self._head = head
+class RemoteModels:
+    def __init__(self, backbones: Sequence[Any], head: Any, batches_in_flight: int) -> None:
+        self.actors = [*backbones, head]
+        self.batches_in_flight = batches_in_flight
+        self._turn = random.randrange(len(backbones))
 
     def embed(self, pictures: Pixels) -> Callable[[], Halves]:
-        features: ray.ObjectRef[Halves] = next(self._backbones).embed.remote(pictures)
+        self._turn = (self._turn + 1) % (len(self.actors) - 1)
+        features: ray.ObjectRef[Halves] = self.actors[self._turn].embed.remote(pictures)
         return lambda: ray.get(features)
 
     def encode(self, features: Halves) -> Halves:
-        encodings: ray.ObjectRef[Halves] = self._head.encode.remote(features)
+        encodings: ray.ObjectRef[Halves] = self.actors[-1].encode.remote(features)
         return ray.get(encodings)
 
 
-def video_task(job: Job, backbones: Sequence[Any], head: Any) -> Iterator[Event]:
+@dataclass(frozen=True)
+class Piece:
+    """Part of one of a job's files, on its way to the driver."""
+
+    name: str
+    data: bytes
+
+
+def pieces_of(path: Location) -> Iterator[bytes]:
     try:
-        yield from compute(job, _RemoteModels(backbones, head))
+        with as_os_errors(), path.open("rb") as file:
+            while data := file.read(_PIECE_BYTES):
+                yield data
+    except OSError as error:
+        raise UnreadableError(error) from error
+
+
+def video_task(
+    job: Job, models: RemoteModels, shares_disk: bool, sent: Sequence[Any] | None
+) -> Iterator[Event | Piece]:
+    """`sent` holds the file's content, if only the driver can read it."""
+    content = pieces_of(job.source) if sent is None else (ray.get(piece) for piece in sent)
+    try:
+        if job.only_identify:
+            yield from _identify(job, content)
+        elif shares_disk and isinstance(job.source, Path):
+            yield from compute(job, job.source, models)
+        elif shares_disk:
+            yield from _fetch_and_compute(job, content, models)
+        else:
+            with tempfile.TemporaryDirectory(prefix="gtpsearch") as folder:
+                yield from _sending_files(
+                    _fetch_and_compute(replace(job, folder=Path(folder)), content, models)
+                )
     except VideoError as error:
         yield Failed.of(job, error)
+
+
+def _identify(job: Job, content: Iterator[bytes]) -> Iterator[Event]:
+    digest = hashlib.sha256()
+    for data in content:
+        digest.update(data)
+        yield Advanced(job, 0)
+    yield Identified(job, short_id(digest.hexdigest()))
+
+
+def _fetch_and_compute(job: Job, content: Iterator[bytes], models: RemoteModels) -> Iterator[Event]:
+    job.folder.mkdir(parents=True, exist_ok=True)
+    with (copy := job.folder / f"source{job.source.suffix}").open("wb") as file:
+        for data in content:
+            file.write(data)
+            yield Advanced(job, 0)
+    yield from compute(job, copy, models)
+
+
+def _sending_files(events: Iterator[Event]) -> Iterator[Event | Piece]:
+    for event in events:
+        for path in event.job.files if isinstance(event, Computed) else ():
+            yield from (Piece(path.name, data) for data in pieces_of(path))
+        yield event

@@ -1,12 +1,13 @@
 """What `index` and `prune` tell their callers."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
+
+from gtpsearch.indexer.locations import Location
 
 
 @dataclass(frozen=True)
 class Skipped:
-    path: Path
+    path: Location
     reason: str
 
 
@@ -37,6 +38,6 @@ class IndexProgress:
 class PruneReport:
     """The `files` forgotten, how many `videos` went with them, and the `offline` files kept."""
 
-    files: list[Path]
+    files: list[Location]
     videos: int
     offline: int

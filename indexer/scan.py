@@ -1,12 +1,18 @@
 """Find the video files under the paths that a user names."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gtpsearch.gtp.errors import InputError, UnreadableError
+from gtpsearch.indexer.blobs import PROXY_NAME
 from gtpsearch.indexer.database import DATABASE_NAME, PROXIES_FOLDER
+from gtpsearch.indexer.locations import Location, as_os_errors, from_stored
 from gtpsearch.indexer.sources import SourceFile
+
+if TYPE_CHECKING:
+    from upath import UPath
 
 VIDEO_SUFFIXES = frozenset({
     ".3g2", ".3gp", ".asf", ".avi", ".divx", ".dv", ".f4v", ".flv", ".m2t", ".m2ts", ".m2v",
@@ -14,36 +20,18 @@ VIDEO_SUFFIXES = frozenset({
     ".rm", ".rmvb", ".tod", ".ts", ".vob", ".webm", ".wmv", ".wtv",
 })  # fmt: skip
 
-StrPath = str | os.PathLike[str]
-OnSkip = Callable[[Path, str], None]
+OnSkip = Callable[[Location, str], None]
 
 
-def absolute(path: StrPath) -> Path:
-    """The one spelling of a path in the store. Links keep the name that the user gave them."""
-    return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
-
-
-def relative_to(file: Path, name: str) -> Path:
-    """A path that a file of labels or queries gives."""
-    return absolute(file.parent / name)
-
-
-def exists(path: Path) -> bool:
-    return os.path.exists(path)
-
-
-def absolutes(paths: StrPath | Iterable[StrPath]) -> list[Path]:
-    return [absolute(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
-
-def is_under(path: Path, roots: Set[Path]) -> bool:
-    return path in roots or not roots.isdisjoint(path.parents)
-
-
-def scan(roots: Iterable[Path], on_skip: OnSkip, exclude: Sequence[str] = ()) -> list[SourceFile]:
+def scan(
+    roots: Iterable[Location], on_skip: OnSkip, exclude: Sequence[str] = ()
+) -> list[SourceFile]:
     """A file named outright is tried whatever its suffix."""
-    found: dict[Path, SourceFile] = {}
+    found: dict[Location, SourceFile] = {}
     for root in roots:
+        if not isinstance(root, Path):
+            found |= {source.path: source for source in _listing(root, exclude)}
+            continue
         is_folder = os.path.isdir(root)
         folder = str(root if is_folder else root.parent)
         for path in _walk(root, on_skip, exclude) if is_folder else [root]:
@@ -55,7 +43,7 @@ def scan(roots: Iterable[Path], on_skip: OnSkip, exclude: Sequence[str] = ()) ->
     return list(found.values())
 
 
-def is_excluded(path: Path, patterns: Sequence[str]) -> bool:
+def is_excluded(path: Location, patterns: Sequence[str]) -> bool:
     """A pattern matches the end of the path. As plain text it does too, brackets and all."""
     for pattern in patterns:
         parts = Path(pattern).parts
@@ -73,6 +61,24 @@ def exclusions(patterns: str | Iterable[str]) -> list[str]:
             raise InputError(f"The pattern to exclude, {pattern!r}, names nothing.")
         cleaned.append(str(path))
     return cleaned
+
+
+def _listing(root: "UPath", exclude: Sequence[str]) -> Iterator[SourceFile]:
+    try:
+        with as_os_errors():
+            entries = root.fs.find(root.path, detail=True)
+    except OSError as error:
+        raise InputError(f"Cannot list {root}: {error.strerror}.") from error
+    for name, info in entries.items():
+        if not (
+            parts := [part for part in name.removeprefix(root.path.rstrip("/")).split("/") if part]
+        ):
+            yield SourceFile.listed(root, str(root.parent), info)
+            continue
+        steps = [root.joinpath(*parts[:end]) for end in range(1, len(parts) + 1)]
+        left_out = any(step.name.startswith(".") or is_excluded(step, exclude) for step in steps)
+        if steps[-1].suffix.lower() in VIDEO_SUFFIXES and not (left_out or PROXY_NAME.search(name)):
+            yield SourceFile.listed(from_stored(str(steps[-1])), str(root), info)
 
 
 def _walk(root: Path, on_skip: OnSkip, exclude: Sequence[str]) -> Iterator[Path]:

@@ -2,25 +2,40 @@
 
 import os
 import stat
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+
+from gtpsearch.indexer.locations import Location, as_os_errors, from_stored
 
 
 @dataclass(frozen=True, slots=True)
 class SourceFile:
     """Unchanged while its path, size and time are. It was found under the folder `root`."""
 
-    path: Path
+    path: Location
     size_bytes: int
     modified_ns: int
     root: str = field(compare=False)
     mount: str = field(compare=False)
 
     @classmethod
-    def at(cls, path: Path, root: str) -> Self:
+    def listed(cls, path: Location, root: str, info: dict[str, Any]) -> Self:
+        """From fsspec. Object stores time to the second, so the rest comes from any ETag."""
+        time = info.get("LastModified") or info.get("last_modified") or info.get("mtime") or 0
+        seconds = int(time.timestamp() if isinstance(time, datetime) else time)
+        tag = zlib.crc32(str(info.get("ETag")).encode()) % 10**9
+        return cls(path, info["size"] or 0, seconds * 10**9 + tag, root, "")
+
+    @classmethod
+    def at(cls, path: Location, root: str) -> Self:
+        if not isinstance(path, Path):
+            with as_os_errors():
+                return cls.listed(path, root, path.fs.info(path.path))
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise OSError(0, "not a regular file")
@@ -36,6 +51,27 @@ class SourceFile:
         """Of a file with the same content: whether that one has been moved here."""
         absent = absent_files([old])
         return bool(absent.missing or (absent.offline and old.modified_ns == self.modified_ns))
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A file as it was before it was read. No program can set `changed_ns` back."""
+
+    source: SourceFile
+    changed_ns: int
+
+    @classmethod
+    def now(cls, source: SourceFile) -> Self:
+        path = source.path
+        return cls(
+            source.at(path, source.root), path.stat().st_ctime_ns if isinstance(path, Path) else 0
+        )
+
+    def has_changed(self) -> bool:
+        try:
+            return self.now(self.source) != self
+        except OSError:
+            return True
 
 
 @dataclass(frozen=True)
@@ -58,23 +94,24 @@ class Failure:
 class Absent:
     """`missing` files are gone from a drive that is there. `offline` ones may well come back."""
 
-    missing: list[Path]
-    offline: list[Path]
+    missing: list[Location]
+    offline: list[Location]
 
 
 def absent_files(sources: Iterable[SourceFile]) -> Absent:
     @cache
     def drive_is_there(root: str, mount: str) -> bool:
         try:  # A drive that is unplugged leaves no folder, or an empty one.
-            with os.scandir(root) as entries:
-                return any(entries) and os.path.ismount(mount)
+            with as_os_errors():
+                return any(from_stored(root).iterdir()) and (not mount or os.path.ismount(mount))
         except OSError:
             return False
 
     absent = Absent([], [])
     for source in sources:
         try:
-            source.path.stat()
+            with as_os_errors():
+                source.path.stat()
         except (FileNotFoundError, NotADirectoryError):
             there = drive_is_there(source.root, source.mount)
             (absent.missing if there else absent.offline).append(source.path)

@@ -1,10 +1,9 @@
 """A summary of what a store holds."""
 
-import contextlib
 from dataclasses import dataclass
-from pathlib import Path
 
 from gtpsearch.gtp.files import fingerprint
+from gtpsearch.indexer.locations import Location
 from gtpsearch.indexer.report import Skipped
 from gtpsearch.indexer.schema import FORMAT_VERSION
 from gtpsearch.indexer.sources import absent_files
@@ -15,7 +14,8 @@ from gtpsearch.indexer.store import Store
 class Status:
     """The fields are the keys of `status --json`."""
 
-    store: Path
+    store: str
+    blobs: Location
     format_version: int
     videos: int
     files: int
@@ -26,8 +26,8 @@ class Status:
     head: str
     vectors: str
     videos_to_reencode: int
-    offline: list[Path]
-    missing: list[Path]
+    offline: list[Location]
+    missing: list[Location]
     failed: list[Skipped]
 
 
@@ -37,13 +37,15 @@ def status(store: Store) -> Status:
     sources = store.source_files()
     absent = absent_files(sources)
     return Status(
-        store=store.folder,
+        store=store.database.name,
+        blobs=store.blobs.root,
         format_version=FORMAT_VERSION,
         videos=len(videos),
         files=len(sources),
         clips=sum(video.clip_count for video in videos),
         duration=sum(video.duration_seconds for video in videos),
-        size_bytes=_size_bytes(store.folder),
+        size_bytes=store.database.size_bytes()
+        + (store.blobs.size_bytes() if store.setting("blobs") else 0),
         backbone=store.setting("backbone"),
         head=store.setting("head"),
         vectors=store.setting("vectors"),
@@ -52,11 +54,3 @@ def status(store: Store) -> Status:
         missing=absent.missing,
         failed=[Skipped(path, failure.reason) for path, failure in store.failures().items()],
     )
-
-
-def _size_bytes(folder: Path) -> int:
-    total = 0
-    for path in folder.rglob("*"):
-        with contextlib.suppress(FileNotFoundError):  # An indexer may be moving it.
-            total += path.stat().st_size
-    return total

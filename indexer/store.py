@@ -4,28 +4,24 @@ import itertools
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self
 
 import numpy as np
-import platformdirs
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.assets import BACKBONE, SHIPPED_HEAD
+from gtpsearch.gtp.assets import BACKBONE, SHIPPED_HEAD, cache_folder
 from gtpsearch.gtp.errors import InputError, NoStoreError, StoreError
 from gtpsearch.gtp.files import fingerprint
 from gtpsearch.gtp.timeline import clip_count
 from gtpsearch.indexer import database
+from gtpsearch.indexer.blobs import Blobs, head_name
 from gtpsearch.indexer.job import HALF
-from gtpsearch.indexer.scan import StrPath, absolute
+from gtpsearch.indexer.locations import Location, Named, StrPath, from_stored, is_reachable, locate
 from gtpsearch.indexer.schema import FORMAT_VERSION, clips, failures, files, settings, videos
 from gtpsearch.indexer.sources import Failure, SourceFile
-
-if TYPE_CHECKING:
-    from av.container import InputContainer
 
 SHIPPED = "shipped"
 """In place of a head's file: the head that comes with the package."""
@@ -61,38 +57,30 @@ class StoredClips:
     contrasts: NDArray[np.float32]
 
 
-def store_folder(folder: StrPath | None) -> Path:
-    return absolute(
-        folder or os.environ.get("GTPSEARCH_STORE") or platformdirs.user_data_path("gtpsearch")
-    )
-
-
-def proxy_path(folder: Path, video_id: str) -> Path:
-    return folder / database.PROXIES_FOLDER / video_id[:2] / f"{video_id}.mp4"
-
-
 def head_file(head: StrPath) -> Path:
-    return SHIPPED_HEAD if head == SHIPPED else absolute(head)
+    return SHIPPED_HEAD if head == SHIPPED else Path(head).expanduser().absolute()
 
 
 class Store:
-    def __init__(self, folder: StrPath | None, *, create: bool = False) -> None:
-        self.folder = store_folder(folder)
-        if not create and not (self.folder / database.DATABASE_NAME).is_file():
-            raise self.empty_error()
-        self.engine = database.connect(self.folder)
+    """`folder` is on this machine. For a store on a server, it holds only copies."""
+
+    def __init__(self, place: StrPath | None, *, create: bool = False) -> None:
+        self.database = database.open_database(place)
+        self.engine = self.database.engine
         try:
             self._prepare(create)
+            embedded = self.database.folder if isinstance(self.database, database.Sqlite) else None
+            self.folder = embedded or cache_folder() / "stores" / self.setting("id")
         except BaseException:
             self.close()
             raise
 
     def _prepare(self, create: bool) -> None:
-        version = database.format_version(self.engine)
+        version, name = self.database.format_version(), self.database.name
         if version > FORMAT_VERSION:
             raise StoreError(
-                f"The store at {self.folder} has format version {version}, and this gtpsearch "
-                f"reads up to {FORMAT_VERSION}. Upgrade gtpsearch."
+                f"The store at {name} has format version {version}, and this gtpsearch reads up "
+                f"to {FORMAT_VERSION}. Upgrade gtpsearch."
             )
         if version == 0 and not create:
             raise self.empty_error()
@@ -100,18 +88,20 @@ class Store:
             with self.engine.begin() as connection:
                 database.upgrade(connection)
                 if version == 0:
-                    first = {
-                        "id": uuid.uuid4().hex,
-                        "backbone": BACKBONE,
-                        "head": SHIPPED,
-                        "vectors": FAISS,
-                    }
-                    connection.execute(settings.insert().values(list(first.items())))
+                    first = {"backbone": BACKBONE, "head": SHIPPED, "vectors": FAISS, "blobs": ""}
+                    rows = [("id", uuid.uuid4().hex), *first.items()]
+                    connection.execute(settings.insert().values(rows))
         if (backbone := self.setting("backbone")) != BACKBONE:
             raise StoreError(
-                f"The store at {self.folder} was made with the backbone {backbone}, not "
-                f"{BACKBONE}. Index into a new folder with --store."
+                f"The store at {name} was made with the backbone {backbone}, not {BACKBONE}. "
+                "Index into a new folder with --store."
             )
+
+    @property
+    def blobs(self) -> Blobs:
+        """Elsewhere they go under the store's id, so that stores can share a place."""
+        place = self.setting("blobs")
+        return Blobs(locate(place) / self.setting("id") if place else self.folder)
 
     def close(self) -> None:
         self.engine.dispose()
@@ -124,8 +114,8 @@ class Store:
 
     def empty_error(self) -> StoreError:
         return NoStoreError(
-            f"No videos are indexed in {self.folder}. Run `gtpsearch index FOLDER` first, or name "
-            "another store with --store."
+            f"No videos are indexed in {self.database.name}. Run `gtpsearch index FOLDER` first, "
+            "or name another store with --store."
         )
 
     def is_empty(self) -> bool:
@@ -142,10 +132,9 @@ class Store:
         if head is not None:
             return head_file(head)
         own = self.setting("head")
-        return SHIPPED_HEAD if own == SHIPPED else self.kept_head_path(own)
-
-    def kept_head_path(self, head_id: str) -> Path:
-        return self.folder / "heads" / f"{head_id}.safetensors"
+        if own == SHIPPED:
+            return SHIPPED_HEAD
+        return self.blobs.local(head_name(own), self.folder / head_name(own))
 
     def videos(self, numbers: Sequence[int] | None = None) -> dict[int, Video]:
         """By number. A video that no file holds any more is on its way out, and is left out."""
@@ -194,22 +183,23 @@ class Store:
             row = connection.execute(sa.select(videos).where(videos.c.id == video_id)).first()
         return None if row is None else Video(*row)
 
-    def video_at(self, path: Path) -> Video | None:
-        return self.videos_at([path]).get(path)
+    def video_at(self, path: Location) -> Video | None:
+        return self.videos_at([str(path)]).get(str(path))
 
-    def videos_at(self, paths: Iterable[Path]) -> dict[Path, Video]:
+    def videos_at(self, paths: Iterable[str]) -> dict[str, Video]:
         query = sa.select(files.c.path, videos).join(files)
         query = query.where(files.c.path.in_([os.fsencode(path) for path in paths]))
         with self.engine.connect() as connection:
-            return {_path(row[0]): Video(*row[1:]) for row in connection.execute(query)}
+            return {os.fsdecode(row[0]): Video(*row[1:]) for row in connection.execute(query)}
 
-    def find_video(self, path: StrPath) -> Video:
-        """The video indexed at `path`, or else one with the same content."""
-        path = absolute(path)
+    def find_video(self, name: Named) -> Video:
+        """The video indexed under this name, or else one with the same content."""
+        path = locate(name)
         video = self.video_at(path)
-        if video is None and not path.is_file():
-            raise InputError(f"{path} is not in the store, and is not a file.")
-        video = video or self.video_with_id(fingerprint(path))
+        if video is None and isinstance(path, Path):
+            if not os.path.isfile(path):  # noqa: PTH113
+                raise InputError(f"{path} is not in the store, and is not a file.")
+            video = self.video_with_id(fingerprint(path))
         if video is None:
             raise InputError(f"{path} is not in the store. Add it with `gtpsearch index`.")
         return video
@@ -222,41 +212,34 @@ class Store:
         with self.engine.connect() as connection:
             return {
                 SourceFile(
-                    _path(path), size, modified, os.fsdecode(root), os.fsdecode(mount)
+                    from_stored(path), size, modified, os.fsdecode(root), os.fsdecode(mount)
                 ): video
                 for path, video, size, modified, root, mount in connection.execute(query)
             }
 
-    def path_of(self, video: Video) -> Path | None:
-        """Of the files that hold this video, the first that still exists."""
-        paths = [source.path for source in self.source_files([video.number])]
-        return next(filter(os.path.exists, paths), paths[0]) if paths else None
+    def path_of(self, video: Video) -> "Location | None":
+        return self.paths_of([video]).get(video.number)
 
-    def unchanged_source(self, video_id: str) -> Path | None:
+    def paths_of(self, some: Iterable[Video]) -> dict[int, Location]:
+        """By number: of the files that hold each video, the first that still exists."""
+        found: dict[int, Location] = {}
+        for source, number in self.source_files([video.number for video in some]).items():
+            if number not in found or (
+                is_reachable(source.path) and not is_reachable(found[number])
+            ):
+                found[number] = source.path
+        return found
+
+    def unchanged_source(self, video_id: str) -> "Location | None":
         """A file that is there and still holds this video."""
         video = self.video_with_id(video_id)
         sources = self.source_files([video.number]) if video else ()
         return next((source.path for source in sources if source.is_unchanged()), None)
 
-    @contextmanager
-    def open_proxy(self, video_id: str) -> Iterator["InputContainer"]:
-        import av
-
-        path = proxy_path(self.folder, video_id)
-        try:
-            container = av.open(f"file:{path}", format="mp4")
-        except av.FFmpegError as error:
-            raise StoreError(
-                f"Cannot read the proxy {path}: {error.strerror}. Restore it, or prune its video "
-                "and index that again."
-            ) from error
-        with container:
-            yield container
-
-    def failures(self) -> dict[Path, Failure]:
+    def failures(self) -> dict[Location, Failure]:
         with self.engine.connect() as connection:
             rows = connection.execute(failures.select().order_by(failures.c.path))
-            return {_path(path): Failure(*rest) for path, *rest in rows}
+            return {from_stored(path): Failure(*rest) for path, *rest in rows}
 
     def all_features(self, numbers: Sequence[int]) -> Iterator[tuple[int, NDArray[np.float16]]]:
         """The features (T, 768) of each video that is still there, read a few at a time."""
@@ -284,32 +267,32 @@ class Store:
         )
         found: dict[int, list[bytes]] = {}
         with self.engine.connect() as connection:
-            for video, _, feature in sorted(map(tuple, connection.exec_driver_sql(query).all())):
+            for video, _, feature in sorted(_plain_rows(connection.exec_driver_sql(query))):
                 found.setdefault(video, []).append(feature)
         return {video: _matrix(rows) for video, rows in found.items()}
 
     def clips(self, video: Video) -> StoredClips:
         query = (
-            sa.select(clips.c.feature, clips.c.encoding, clips.c.contrast)
+            sa.select(clips.c.feature, clips.c.encoding, clips.c.contrast, videos.c.head)
+            .join(videos)
             .where(clips.c.video == video.number)
             .order_by(clips.c.clip)
         )
         with self.engine.connect() as connection:
-            head = connection.scalar(sa.select(videos.c.head).where(videos.c.id == video.id))
-            rows = connection.execute(query).all()
+            rows = _plain_rows(connection.execute(query))
+        if not rows:
+            raise StoreError("A video was removed from the store while it was read. Try again.")
+        features, encodings, contrasts, heads = zip(*rows, strict=True)
         return StoredClips(
-            str(head),
-            _matrix([row.feature for row in rows]),
-            _matrix([row.encoding for row in rows]),
-            np.array([row.contrast for row in rows], np.float32),
+            heads[0], _matrix(features), _matrix(encodings), np.array(contrasts, np.float32)
         )
 
 
-def _path(name: bytes) -> Path:
-    return Path(os.fsdecode(name))
+def _plain_rows(result: sa.CursorResult[Any]) -> list[tuple[Any, ...]]:
+    """Straight from the driver. A query reads thousands, and wrapping each would take longer."""
+    with result:
+        return list(result.cursor.fetchall())
 
 
 def _matrix(rows: Sequence[bytes]) -> NDArray[np.float16]:
-    if not rows:
-        raise StoreError("A video was removed from the store while it was being read. Try again.")
     return np.frombuffer(bytearray().join(rows), HALF).reshape(len(rows), -1)

@@ -9,78 +9,68 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-import filelock
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from gtpsearch.gtp.assets import SHIPPED_HEAD, thumbnails_folder
 from gtpsearch.gtp.errors import StoreError
-from gtpsearch.gtp.files import fingerprint, replacing
-from gtpsearch.indexer.database import PROXIES_FOLDER
+from gtpsearch.gtp.files import fingerprint
+from gtpsearch.indexer.blobs import head_name, proxy_name
+from gtpsearch.indexer.database import Postgres, open_database
 from gtpsearch.indexer.job import HALF, Computed
-from gtpsearch.indexer.scan import StrPath
+from gtpsearch.indexer.locations import Location, StrPath, to_bytes
 from gtpsearch.indexer.schema import clips, failures, files, settings, videos
 from gtpsearch.indexer.sources import Failure, SourceFile
-from gtpsearch.indexer.store import SHIPPED, Store, Video, proxy_path, store_folder
+from gtpsearch.indexer.store import SHIPPED, Store, Video
 
-_LOCK_NAME = "gtpsearch.lock"
 _ROWS_PER_INSERT = 512
 _VIDEOS_PER_DELETE = 64  # Queries wait for each transaction.
 
 
 @contextmanager
-def open_writer(folder: StrPath | None) -> Iterator["StoreWriter"]:
-    """Creates the store if there is none."""
-    folder = store_folder(folder)
-    lock = filelock.FileLock(folder / _LOCK_NAME, timeout=1)  # `is_being_written` may have it.
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout:
-        raise StoreError(
-            f"Another process is indexing or pruning {folder}. Try again when it has ended."
-        ) from None
-    except OSError as error:
-        raise StoreError(f"Cannot write a store at {folder}: {error.strerror}.") from error
-    try:
-        with Store(folder, create=True) as store:
-            writer = StoreWriter(store)
+def open_writer(place: StrPath | None, blobs: "Location | None" = None) -> Iterator["StoreWriter"]:
+    """Creates the store if there is none. `blobs` is where a new one keeps its proxies."""
+    with open_database(place).locked(), Store(place, create=True) as store:
+        writer = StoreWriter(store, blobs)
+        shutil.rmtree(writer.staging.parent, ignore_errors=True)
+        try:
+            yield writer
+        finally:
             shutil.rmtree(writer.staging.parent, ignore_errors=True)
-            try:
-                yield writer
-            finally:
-                shutil.rmtree(writer.staging.parent, ignore_errors=True)
-    finally:
-        lock.release()
-
-
-def is_being_written(store: Store) -> bool:
-    try:
-        with filelock.FileLock(store.folder / _LOCK_NAME, timeout=0.1):
-            return False
-    except OSError as error:  # Or the store is read-only.
-        return isinstance(error, filelock.Timeout)
 
 
 class StoreWriter:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, blobs: "Location | None") -> None:
         self.store = store
+        self._place_blobs(blobs)
+        self._blobs = store.blobs
         self.staging = store.folder / ".gtpsearch-staging" / uuid.uuid4().hex
         """Where jobs write: on the store's disk, so that a finished proxy moves by renaming, and
         apart from any job of a killed run that has yet to die."""
 
+    def _place_blobs(self, place: "Location | None") -> None:
+        current = self.store.setting("blobs")
+        if place is None and not current and isinstance(self.store.database, Postgres):
+            raise StoreError(
+                "A store on PostgreSQL needs a place for its proxies that every node can reach. "
+                "Give it once, as in `gtpsearch index --blobs s3://bucket/gtpsearch`."
+            )
+        if place is not None and str(place) != current:
+            if self.store.numbers() or self.store.setting("head") != SHIPPED:
+                raise StoreError(
+                    f"This store's proxies are in {self.store.blobs.root}, and stay there."
+                )
+            self.set_setting("blobs", str(place))
+
     def add(self, computed: Computed, head: str, sources: Sequence[SourceFile]) -> None:
         # The proxy goes first: without its rows it is merely unused, and is replaced next time.
-        proxy = proxy_path(self.store.folder, computed.job.video_id)
-        proxy.parent.mkdir(parents=True, exist_ok=True)
-        with computed.job.proxy.open("r+b") as file:
-            os.fsync(file.fileno())
-        computed.job.proxy.replace(proxy)
+        self._blobs.put(proxy := proxy_name(computed.job.video_id), computed.job.proxy)
         try:
             self._insert(computed, head, sources)
-        except StoreError:  # Most likely the disk is full.
-            proxy.unlink()
+        except StoreError:  # Most likely the disk is full. If it was the connection, who knows.
+            if self.store.video_with_id(computed.job.video_id) is None:
+                self._blobs.delete(proxy)
             raise
 
     def _insert(self, computed: Computed, head: str, sources: Sequence[SourceFile]) -> None:
@@ -105,15 +95,15 @@ class StoreWriter:
             _forget(connection, moved)
             _link(connection, video.number, [source])
 
-    def forget(self, paths: Iterable[Path]) -> None:
+    def forget(self, paths: Iterable[Location]) -> None:
         with self.store.engine.begin() as connection:
             _forget(connection, paths)
 
-    def fail(self, path: Path, failure: Failure) -> None:
+    def fail(self, path: Location, failure: Failure) -> None:
         """A file that was read and is no video holds none now, whatever it held before."""
         with self.store.engine.begin() as connection:
             _forget(connection, [path], [failures, files] if failure.lasting else [failures])
-            connection.execute(failures.insert().values(path=os.fsencode(path), **asdict(failure)))
+            connection.execute(failures.insert().values(path=to_bytes(path), **asdict(failure)))
 
     def drop_unlinked(self) -> None:
         """Remove the videos that no file holds, with their proxies and cached thumbnails."""
@@ -125,7 +115,7 @@ class StoreWriter:
                 some = ids[first : first + _VIDEOS_PER_DELETE]
                 connection.execute(videos.delete().where(videos.c.id.in_(some)))
         for video_id in ids:
-            proxy_path(self.store.folder, video_id).unlink(missing_ok=True)
+            self._blobs.delete(proxy_name(video_id))
         dropped = set(ids)
         for path in thumbnails_folder().glob("*-*") if dropped else ():
             if path.name.partition("-")[0] in dropped:
@@ -134,17 +124,16 @@ class StoreWriter:
     def drop_stray_proxies(self) -> None:
         """A run that is killed between a proxy and its rows leaves one."""
         ids = {video.id for video in self.store.videos().values()}
-        for path in self.store.folder.glob(f"{PROXIES_FOLDER}/??/{'[0-9a-f]' * 20}.mp4"):
-            if path.stem not in ids and path == proxy_path(self.store.folder, path.stem):
-                path.unlink()
+        for video_id in set(self._blobs.proxy_ids()) - ids:
+            self._blobs.delete(proxy_name(video_id))
 
     def set_head(self, path: Path) -> None:
         """The store keeps a copy of any head but the shipped one, so that it stays whole."""
         name = SHIPPED
         if path != SHIPPED_HEAD:
             name = fingerprint(path)
-            with replacing(self.store.kept_head_path(name)) as partial:
-                shutil.copyfile(path, partial)
+            self.staging.mkdir(parents=True, exist_ok=True)
+            self._blobs.put(head_name(name), shutil.copyfile(path, self.staging / "head"))
         self.set_setting("head", name)
 
     def set_setting(self, name: str, value: str) -> None:
@@ -169,7 +158,7 @@ def _link(connection: sa.Connection, number: int, sources: Sequence[SourceFile])
     for source in sources:
         connection.execute(
             files.insert().values(
-                path=os.fsencode(source.path),
+                path=to_bytes(source.path),
                 video=number,
                 size_bytes=source.size_bytes,
                 modified_ns=source.modified_ns,
@@ -180,8 +169,10 @@ def _link(connection: sa.Connection, number: int, sources: Sequence[SourceFile])
 
 
 def _forget(
-    connection: sa.Connection, paths: Iterable[Path], tables: Iterable[sa.Table] = (files, failures)
+    connection: sa.Connection,
+    paths: Iterable[Location],
+    tables: Iterable[sa.Table] = (files, failures),
 ) -> None:
-    if names := [{"name": os.fsencode(path)} for path in paths]:
+    if names := [{"name": to_bytes(path)} for path in paths]:
         for table in tables:
             connection.execute(table.delete().where(table.c.path == sa.bindparam("name")), names)

@@ -1,18 +1,19 @@
 """`Engine.search`: the flow from sentences to videos and their thumbnails' clips, in one batch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import torch
 
 from gtpsearch.gtp.backbone import Sentence
+from gtpsearch.gtp.devices import resolve_device
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.summary.request import Length, concepts_of
 from gtpsearch.gtp.text import clean_sentence
 from gtpsearch.gtp.timeline import clip_span
 from gtpsearch.indexer.annotations import Annotations
-from gtpsearch.indexer.scan import StrPath, exists
+from gtpsearch.indexer.locations import StrPath, is_reachable
 from gtpsearch.indexer.store import Store, Video
 from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
 from gtpsearch.query import ranking
@@ -45,7 +46,8 @@ class Engine:
         self, store: Store, head: StrPath | None, vectors: str | None, device: torch.device | str
     ) -> None:
         self._store, self._vectors_place = store, vectors
-        self._picker = Picker(store, head, device)
+        self._device = resolve_device(device)
+        self._picker = Picker(store, head, self._device)
         self._synced: object = None
 
     def search(self, searches: Sequence[Search]) -> list[list[Result]]:
@@ -58,12 +60,10 @@ class Engine:
                 for entry in page
             )
         )
-        answers = []
-        for search, page in zip(searches, pages, strict=True):
-            chosen = Annotations(self._store).chosen(search.text, [entry.video for entry in page])
-            results = [self._result(e, next(picked), chosen.get(e.video.id)) for e in page]
-            answers.append([result for result in results if result is not None])
-        return answers
+        return [
+            list(self._results(search.text, page, picked))
+            for search, page in zip(searches, pages, strict=True)
+        ]
 
     def summarize(self, video: Video, query: str | None, length: str | float | None) -> Summary:
         names, limit = concepts_of(query), Length.of(length)
@@ -83,18 +83,17 @@ class Engine:
 
     @cached_property
     def _vectors(self) -> VectorIndex:
-        return open_vector_index(self._store, self._vectors_place)
+        return open_vector_index(self._store, self._vectors_place, self._device.type)
 
-    def _result(
-        self, ranked: Ranked, picked: Picked, chosen: Sequence[int] | None
-    ) -> Result | None:
-        """None if the video has just been removed. Clips that people chose overrule the head."""
-        video, duration = ranked.video, ranked.video.duration_seconds
-        if (path := self._store.path_of(video)) is None:
-            return None
-        clips = (
-            tuple(Clip(*clip_span(clip, duration), 1.0) for clip in chosen or ()) or picked.clips
-        )
-        return Result(
-            video.id, path, ranked.score, duration, clips, not exists(path), picked.relevance
-        )
+    def _results(self, text: str, page: list[Ranked], picks: Iterator[Picked]) -> Iterator[Result]:
+        """Clips that people chose overrule the head's. A video just removed is left out."""
+        videos = [entry.video for entry in page]
+        paths, chosen = self._store.paths_of(videos), Annotations(self._store).chosen(text, videos)
+        for entry, picked in zip(page, picks, strict=False):
+            video, duration = entry.video, entry.video.duration_seconds
+            if (path := paths.get(video.number)) is not None:
+                theirs = tuple(Clip(*clip_span(c, duration), 1.0) for c in chosen.get(video.id, ()))
+                clips, offline = theirs or picked.clips, not is_reachable(path)
+                yield Result(
+                    video.id, path, entry.score, duration, clips, offline, picked.relevance
+                )

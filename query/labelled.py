@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +17,7 @@ from gtpsearch.gtp.selection import pickable_clips
 from gtpsearch.gtp.sentence_cache import embed_cached
 from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_count
 from gtpsearch.indexer import index
-from gtpsearch.indexer.scan import absolute
+from gtpsearch.indexer.locations import Location, StrPath, locate
 from gtpsearch.indexer.store import Store
 
 _log = logging.getLogger(__name__)
@@ -36,18 +35,25 @@ class Labelled:
 
 def load_labelled(
     labels: Sequence[Label],
-    store: Path | None,
+    store: StrPath | None,
     on_progress: Callable[[str, float, int], None] = lambda *_: None,
+    device: str = "cpu",
 ) -> Labelled:
     """Indexes the videos first. By default that is in a cache, apart from the user's library."""
     store = store or cache_folder() / "labelled"
-    by_video: dict[Path, list[Label]] = {}
+    by_video: dict[Location, list[Label]] = {}
     for label in labels:
-        by_video.setdefault(absolute(label.video), []).append(label)
-    index(by_video, store=store, on_progress=lambda p: on_progress("Indexing", p.done, p.total))
+        by_video.setdefault(locate(label.video), []).append(label)
+    index(
+        by_video,
+        store=store,
+        device=device,
+        on_progress=lambda p: on_progress("Indexing", p.done, p.total),
+    )
     sentences = embed_cached(
         (text for label in labels for text in label.sentences),
         lambda done, total: on_progress("Embedding sentences", done, total),
+        device,
     )
     labelled = Labelled()
     with Store(store) as opened:

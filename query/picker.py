@@ -14,7 +14,7 @@ from gtpsearch.gtp.files import fingerprint
 from gtpsearch.gtp.head_file import load_head
 from gtpsearch.gtp.selection import Excerpt, excerpt, pickable_clips, select
 from gtpsearch.gtp.timeline import clip_span
-from gtpsearch.indexer.scan import StrPath
+from gtpsearch.indexer.locations import StrPath
 from gtpsearch.indexer.store import Store, Video
 from gtpsearch.query.result import Clip, strip
 

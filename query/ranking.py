@@ -12,10 +12,13 @@ from torch.nn import functional as F
 from gtpsearch.gtp.bank import discounts
 from gtpsearch.gtp.timeline import around
 from gtpsearch.indexer.store import Store, Video
-from gtpsearch.indexer.vectors import VectorIndex
+from gtpsearch.indexer.vectors import Match, VectorIndex
 
 MAX_RESULTS = 1000
 CUTOFF_SCORE = 0.5
+
+_FIRST_CANDIDATES = 300
+_FIRST_RESULTS = 24
 
 # A video stands or falls by the passage around its best clip. Pooled whole, an hour of other
 # footage would drown a short scene.
@@ -33,8 +36,22 @@ class Ranked:
 
 
 def rank(store: Store, vectors: VectorIndex, vector: Tensor, k: int) -> list[Ranked]:
-    """Best first. The candidates never depend on k, so a short list is the head of a long one."""
-    matches = vectors.search(vector.numpy(), MAX_RESULTS)
+    """Best first. A short list is the head of a long one.
+
+    The first pages come from fewer candidates, which is quicker and nearly always the same. If a
+    later candidate does beat one of them, it follows them, and its score is held down to theirs.
+    """
+    first = by_margin(store, vectors.search(vector.numpy(), _FIRST_CANDIDATES), vector)
+    head = first[:_FIRST_RESULTS]
+    if k <= len(head) or len(first) < _FIRST_RESULTS:
+        return head[:k]
+    everyone = by_margin(store, vectors.search(vector.numpy(), MAX_RESULTS), vector)
+    shown = {entry.video for entry in head}
+    rest = (Ranked(e.video, min(e.score, head[-1].score)) for e in everyone if e.video not in shown)
+    return [*head, *rest][:k]
+
+
+def by_margin(store: Store, matches: Sequence[Match], vector: Tensor) -> list[Ranked]:
     videos = store.videos([match.video for match in matches])
     passages = store.passages(
         {
@@ -47,7 +64,7 @@ def rank(store: Store, vectors: VectorIndex, vector: Tensor, k: int) -> list[Ran
         return []
     scores = to_scores(margins(list(passages.values()), vector)).tolist()
     ranked = (Ranked(videos[number], score) for number, score in zip(passages, scores, strict=True))
-    return sorted(ranked, key=lambda entry: (-entry.score, entry.video.id))[:k]
+    return sorted(ranked, key=lambda entry: (-entry.score, entry.video.id))
 
 
 def score(store: Store, video: Video, vector: Tensor) -> Ranked:

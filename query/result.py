@@ -1,10 +1,11 @@
 """What a search returns."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
+from gtpsearch.indexer.locations import Location
 
 _STRIP_STEPS = 200
 
@@ -27,7 +28,7 @@ class Result:
     """
 
     id: str
-    path: Path
+    path: Location
     score: float
     duration: float
     clips: tuple[Clip, ...]

@@ -7,7 +7,7 @@ from typing import Self
 
 import torch
 
-from gtpsearch.indexer.scan import StrPath, absolute, exists
+from gtpsearch.indexer.locations import Named, StrPath, is_reachable, locate
 from gtpsearch.indexer.store import Store
 from gtpsearch.query.engine import Engine, Search
 from gtpsearch.query.render import clip_numbers, render
@@ -29,7 +29,7 @@ class Searcher:
         *,
         head: StrPath | None = None,
         vectors: str | None = None,
-        device: torch.device | str = "cpu",
+        device: torch.device | str = "auto",
     ) -> None:
         with contextlib.ExitStack() as on_error:
             self._store = on_error.enter_context(Store(store))
@@ -40,7 +40,7 @@ class Searcher:
             on_error.pop_all()
 
     def search(
-        self, text: str, *, k: int = 10, video: StrPath | None = None, cutoff: bool = True
+        self, text: str, *, k: int = 10, video: "Named | None" = None, cutoff: bool = True
     ) -> list[Result]:
         """Up to `k` videos, best first, and none if nothing matches.
 
@@ -50,8 +50,8 @@ class Searcher:
         if video is None:
             return self._engine.search([Search(text, k, cutoff=cutoff)])[0]
         (results,) = self._engine.search([Search(text, k, video=self._store.find_video(video))])
-        path = absolute(video)  # Not that of some copy.
-        return [replace(result, path=path, offline=not exists(path)) for result in results]
+        path = locate(video)  # Not that of some copy.
+        return [replace(result, path=path, offline=not is_reachable(path)) for result in results]
 
     def render(self, result: Result, *, out: StrPath | None = None, format: str = "mp4") -> Path:
         """Write a result's thumbnail as "mp4", "webp", "gif" or "poster", and give its path.
@@ -64,11 +64,11 @@ class Searcher:
         return self._cache.note(path) if out is None else path
 
     def summarize(
-        self, video: StrPath, query: str | None = None, *, length: str | float | None = None
+        self, video: Named, query: str | None = None, *, length: str | float | None = None
     ) -> Summary:
         """`query` is concepts between commas, or a sentence. `length` is "2%", "90s" or seconds."""
         summary = self._engine.summarize(self._store.find_video(video), query, length)
-        return replace(summary, path=absolute(video))
+        return replace(summary, path=locate(video))
 
     def render_summary(
         self, summary: Summary, *, out: StrPath | None = None, from_source: bool = False

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from gtpsearch.indexer.decode import displayed_size, open_container
 from gtpsearch.indexer.frames import ROUNDING_SECONDS, Frames
+from gtpsearch.indexer.locations import Location
 from gtpsearch.indexer.packets import Packets
 from gtpsearch.indexer.pixels import Orientation, Scaler
 from gtpsearch.indexer.proxy import H264Writer
@@ -26,12 +28,15 @@ Samples = NDArray[np.float32]
 
 
 def cut_source(
-    source: Path, clips: Sequence[Clip], path: Path, chapters: Sequence["av.container.Chapter"] = ()
+    source: Location,
+    clips: Sequence[Clip],
+    path: Path,
+    chapters: Sequence["av.container.Chapter"] = (),
 ) -> None:
     """H.264 and AAC, upright and in ordinary colours. The clips are in time order."""
     with (
-        open_container(source) as for_pictures,
-        open_container(source) as for_sound,
+        _opened(source) as for_pictures,
+        _opened(source) as for_sound,
         av.open(f"file:{path}", "w", "mp4", container_options={"movflags": "faststart"}) as target,
     ):
         target.set_chapters(list(chapters))
@@ -53,6 +58,13 @@ def cut_source(
         writer.finish()
         if track is not None:
             target.mux(track.encode(None))
+
+
+@contextmanager
+def _opened(source: Location) -> Iterator[InputContainer]:
+    with ExitStack() as stack:
+        file = source if isinstance(source, Path) else stack.enter_context(source.open("rb"))
+        yield stack.enter_context(open_container(file))
 
 
 def _write_pictures(

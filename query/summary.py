@@ -18,6 +18,7 @@ from gtpsearch.gtp.summary.concepts import SHOWS, Scenario, relevances, scenario
 from gtpsearch.gtp.summary.picks import summary_clips
 from gtpsearch.gtp.summary.request import Length
 from gtpsearch.gtp.timeline import clip_span, clock
+from gtpsearch.indexer.locations import Location
 from gtpsearch.indexer.store import Store, Video
 from gtpsearch.query.render import clip_numbers, cut
 from gtpsearch.query.result import Clip, strip
@@ -51,7 +52,7 @@ class Summary:
     """
 
     id: str
-    path: Path
+    path: Location
     duration: float
     clips: tuple[Clip, ...]
     chapters: tuple[Chapter, ...]

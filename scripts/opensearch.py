@@ -2,12 +2,10 @@
 
 import os
 import shutil
-import subprocess
-import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+
+from scripts.conda import USER, installed, running
 
 PACKAGE = "opensearch=3.5"
 
@@ -15,16 +13,10 @@ PACKAGE = "opensearch=3.5"
 @contextmanager
 def opensearch(micromamba: str = "micromamba") -> Iterator[str]:
     """Yields its URL."""
-    user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        folder.chmod(0o755)
-        channel = ["--override-channels", "--channel", "conda-forge"]
-        create = [micromamba, "create", "--quiet", "--yes", *channel, "--prefix", name + "/env"]
-        subprocess.run([*create, PACKAGE], check=True)
+    with installed(micromamba, PACKAGE) as folder:
         home = shutil.copytree(folder / "env/libexec/opensearch", folder / "home")
         (home / "plugins").mkdir(exist_ok=True)
-        for path in [home, *home.rglob("*")] if user else []:
+        for path in [home, *home.rglob("*")] if USER else []:
             shutil.chown(path, "nobody")
         settings = {
             "discovery.type": "single-node",
@@ -44,19 +36,6 @@ def opensearch(micromamba: str = "micromamba") -> Iterator[str]:
             str(home / "bin/opensearch"),
             *(f"-E{key}={value}" for key, value in settings.items()),
         ]
-        log, ports = folder / "log", home / "logs/http.ports"
-        with (
-            log.open("wb") as output,
-            subprocess.Popen(
-                command, cwd=home, env=environment, user=user, stdout=output, stderr=output
-            ) as server,
-        ):
-            try:
-                deadline = time.monotonic() + 300
-                while not ports.exists():
-                    if server.poll() is not None or time.monotonic() > deadline:
-                        raise RuntimeError(f"OpenSearch did not start:\n{log.read_text()[-3000:]}")
-                    time.sleep(0.2)
-                yield f"http://{ports.read_text().split()[0]}"
-            finally:
-                server.kill()
+        ports = home / "logs/http.ports"
+        with running(command, lambda _: ports.exists(), cwd=home, env=environment, user=USER):
+            yield f"http://{ports.read_text().split()[0]}"

@@ -1,12 +1,15 @@
 import os
 import shutil
+import uuid
 
+import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
 from gtpsearch.indexer import index
 from gtpsearch.indexer.intake import Intake
+from scripts import cluster
 from scripts.opensearch import opensearch
 from scripts.samples import write_samples
 from tests.helpers import InlinePool, clock_video, ticks
@@ -59,6 +62,44 @@ def server(program):
     """The URL of a real OpenSearch."""
     with opensearch(program("micromamba")) as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def storage(program):
+    """A real PostgreSQL and a real S3 server."""
+    with cluster.storage(program("micromamba")) as made, pytest.MonkeyPatch.context() as patch:
+        for name, value in made.environment.items():
+            patch.setenv(name, value)
+        yield made
+
+
+@pytest.fixture
+def database(storage):
+    """The URL of an empty one."""
+    with psycopg.connect(storage.database_url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {(name := f'test{uuid.uuid4().hex}')}")
+    return storage.database_url.removesuffix("postgres") + name
+
+
+@pytest.fixture
+def bucket(storage):
+    return f"s3://{cluster.BUCKET}/{uuid.uuid4().hex}"
+
+
+def pytest_generate_tests(metafunc):
+    """A test that uses `any_store` runs on both kinds, unless it is marked `embedded`."""
+    if "any_store" in metafunc.fixturenames:
+        kinds = ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)]
+        only_embedded = metafunc.definition.get_closest_marker("embedded")
+        metafunc.parametrize("any_store", kinds[: 1 if only_embedded else 2], indirect=True)
+
+
+@pytest.fixture
+def any_store(request, private_folders, monkeypatch):
+    """The default store is in a folder, or on PostgreSQL with its blobs on S3."""
+    if request.param == "postgresql":
+        monkeypatch.setenv("GTPSEARCH_STORE", request.getfixturevalue("database"))
+        index([], blobs=request.getfixturevalue("bucket"))
 
 
 @pytest.fixture

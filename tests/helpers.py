@@ -1,22 +1,27 @@
 """Generated footage, made-up features, and ways to run the product."""
 
+import contextlib
+import hashlib
 import json
 import os
 import resource
 import subprocess
+import time
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
+import psutil
 import torch
 
 from gtpsearch.gtp.backbone import Sentence
 from gtpsearch.gtp.errors import VideoError
+from gtpsearch.gtp.files import short_id
 from gtpsearch.gtp.head_file import load_head
 from gtpsearch.gtp.network.head import Head, HeadShape
 from gtpsearch.indexer.compute import compute
-from gtpsearch.indexer.job import Computed, Failed, Job
+from gtpsearch.indexer.job import Computed, Failed, Identified, Job
 from gtpsearch.indexer.sources import SourceFile
 from gtpsearch.indexer.store import Store
 from scripts.servers import GTPSEARCH
@@ -50,6 +55,23 @@ def run_capped(*arguments, **options):
     return run(*arguments, preexec_fn=cap, env=os.environ | {"OMP_NUM_THREADS": "1"}, **options)
 
 
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return value
+
+
+def descendants(pid, title):
+    found = []
+    for process in psutil.Process(pid).children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if title in " ".join(process.cmdline()):
+                found.append(process)
+    return found
+
+
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 
@@ -69,11 +91,11 @@ def clock_video(path, times, *, size=(64, 48), rate=10, shade=0, options=None, p
         stream.codec_context.time_base = Fraction(1, 30000)
         if prepare:
             prepare(stream)
-        for time in times:
+        for at in times:
             pixels = np.full((size[1], size[0], 3), shade, np.uint8)
-            pixels[:, : size[0] // 2] = round(10 * (time - times[0])) % 250
+            pixels[:, : size[0] // 2] = round(10 * (at - times[0])) % 250
             frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
-            frame.pts, frame.time_base = round(time * 30000), Fraction(1, 30000)
+            frame.pts, frame.time_base = round(at * 30000), Fraction(1, 30000)
             for packet in stream.encode(frame):
                 packet.duration = round(30000 / rate)
                 container.mux(packet)
@@ -113,6 +135,11 @@ def add_features(writer, name, features):
     writer.add(computed, "head", [SourceFile(job.source, 1, 1, "", "")])
 
 
+def proxy_ids():
+    with Store(None) as store:
+        return store.blobs.proxy_ids()
+
+
 def held():
     with Store(None) as store:
         return {store.path_of(video).name: video.clip_count for video in store.videos().values()}
@@ -147,15 +174,24 @@ class ProjectionModels:
 class InlinePool:
     """In place of Ray, for the quick tier: runs each job in this process."""
 
+    slots = 3
+
     def __init__(self, head, computed):
         self._models, self._computed, self._events = ProjectionModels(head), computed, []
 
     def submit(self, job):
-        self._computed.append(job.source.name)
         try:
-            self._events += compute(job, self._models)
+            self._events += self._run(job)
         except VideoError as error:
             self._events.append(Failed.of(job, error))
+
+    def _run(self, job):
+        if job.only_identify:
+            return [Identified(job, short_id(hashlib.sha256(job.source.read_bytes()).hexdigest()))]
+        self._computed.append(job.source.name)
+        job.folder.mkdir(parents=True)
+        (job.folder / "source").write_bytes(job.source.read_bytes())
+        return compute(job, job.folder / "source", self._models)
 
     def next_event(self):
         return self._events.pop(0)

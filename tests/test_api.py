@@ -20,7 +20,7 @@ from gtpsearch.query.engine import Engine
 from gtpsearch.query.picker import Picker
 from tests.helpers import clock_video, json_lines, made_up_sentence, run, ticks, write_json_lines
 
-pytestmark = pytest.mark.usefixtures("computed")
+pytestmark = pytest.mark.usefixtures("computed", "any_store")
 
 SECRET = "a secret of some length"
 
@@ -120,6 +120,7 @@ def test_a_name_that_is_not_text(client, tmp_path):
     ("parameters", "message"),
     [({}, "query: Field required"), ({"query": " "}, "empty"), ({"query": "a", "k": 101}, "k: ")],
 )
+@pytest.mark.embedded
 def test_mistakes_get_a_message(client, parameters, message):
     answer = client.get("search", params=parameters)
     assert answer.status_code == 422
@@ -138,10 +139,12 @@ def test_mistakes_get_a_message(client, parameters, message):
         ({"content-length": "100000"}, 413),
     ],
 )
+@pytest.mark.embedded
 def test_host_and_origin(client, headers, status):
     assert client.get("status", headers=headers).status_code == status
 
 
+@pytest.mark.embedded
 def test_the_token(client, video):
     guarded = client_of(Token(SECRET))
     spec = guarded.get("openapi.json").json()
@@ -161,10 +164,12 @@ def test_the_token(client, video):
     )
 
 
+@pytest.mark.embedded
 def test_another_address_needs_a_token():
     assert "Set GTPSEARCH_TOKEN" in run("serve", "--host", "0.0.0.0", status=1).stderr
 
 
+@pytest.mark.embedded
 def test_the_docs_list_every_route(client):
     page = client.get("docs").text
     assert all(path in page for path in client.get("openapi.json").json()["paths"])
@@ -202,6 +207,7 @@ def test_waiting_searches_are_batched_and_too_many_are_refused_at_once(client, m
     }
 
 
+@pytest.mark.embedded
 def test_one_bad_item_does_not_fail_its_batch():
     release = threading.Event()
     batcher = Batcher(lambda items: release.wait(60) and [6 // item for item in items], most=8)

@@ -20,7 +20,7 @@ def reference():
 
 @pytest.fixture(scope="module")
 def embedder():
-    return SentenceEmbedder(backbone_files(), CPU)
+    return SentenceEmbedder(backbone_files(), CPU, exact=True)
 
 
 def test_sentences_agree_with_transformers(reference, embedder):

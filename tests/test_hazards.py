@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from gtpsearch.gtp.errors import VideoError
-from gtpsearch.gtp.timeline import clip_count, clip_span, encoding_windows
+from gtpsearch.gtp.timeline import clip_count, clip_span
 from gtpsearch.indexer import frames
 from gtpsearch.indexer.decode import open_video
 from gtpsearch.indexer.proxy import write_proxy
@@ -300,9 +300,3 @@ def test_any_timestamps_give_the_players_timeline(tmp_path_factory, gaps, start,
     for time, pixels in frames_of(folder / "proxy.mp4"):
         on_screen = max(t for t in times if t <= time + 0.0011)
         assert time_shown(pixels) == pytest.approx(on_screen, abs=0.45)
-
-
-@given(st.integers(1, 1000))
-def test_encoding_windows_keep_each_clip_once(clips):
-    kept = [clip for read, keep in encoding_windows(clips) for clip in range(clips)[read][keep]]
-    assert kept == list(range(clips))

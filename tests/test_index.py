@@ -17,9 +17,9 @@ from gtpsearch.indexer import database, index, schema
 from gtpsearch.indexer.job import Computed
 from gtpsearch.indexer.store import Store
 from gtpsearch.indexer.writer import open_writer
-from tests.helpers import InlinePool, clock_video, held, random_head, ticks
+from tests.helpers import InlinePool, clock_video, held, proxy_ids, random_head, ticks
 
-pytestmark = pytest.mark.usefixtures("computed")
+pytestmark = pytest.mark.usefixtures("computed", "any_store")
 
 
 def execute(statement):
@@ -58,6 +58,7 @@ def test_a_bad_file_is_named_and_the_run_goes_on(library, caplog):
     assert len(held()) == 2
 
 
+@pytest.mark.embedded
 def test_awkward_names(library, tmp_path):
     names = ["-x 100% [a]:b?.mp4", "犬.mp4", os.fsdecode(b"\xff.mp4")]
     for shade, name in enumerate(names):
@@ -67,6 +68,7 @@ def test_awkward_names(library, tmp_path):
         assert [store.path_of(store.find_video(library / name)).name for name in names] == names
 
 
+@pytest.mark.embedded
 def test_link_loops_and_a_store_inside_the_library(library):
     (library / "deep/back").symlink_to(library)
     (library / "alias").symlink_to(library / "deep/er")
@@ -84,13 +86,13 @@ def test_copies_and_renamed_files_are_computed_once(library, computed):
     assert held() == {"a copy.mp4": 3, "z.mkv": 2}
 
 
-def test_an_edited_file_replaces_its_video(library, tmp_path):
+def test_an_edited_file_replaces_its_video(library):
     index(library)
     clock_video(library / "a.mp4", ticks(9))
     (library / "deep/er/b.MKV").write_text("ruined")
     index(library)
     assert held() == {"a.mp4": 5}
-    assert len(list((tmp_path / "default-store").glob("proxies/*/*"))) == 1
+    assert len(proxy_ids()) == 1
 
 
 def test_a_file_that_changes_while_it_is_read_is_left(library, monkeypatch):
@@ -147,6 +149,7 @@ def test_a_new_head_reencodes_without_decoding(library, tmp_path, computed):
     assert len(computed) == 2
 
 
+@pytest.mark.embedded
 def test_bad_arguments_make_no_store(library, tmp_path):
     with pytest.raises(InputError, match="absent does not exist"):
         index([library, tmp_path / "absent"])
@@ -164,7 +167,7 @@ def test_the_migrations_make_the_schema():
     index([])
     with Store(None) as store, store.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
-        assert database.format_version(store.engine) == schema.FORMAT_VERSION
+        assert store.database.format_version() == schema.FORMAT_VERSION
 
 
 @pytest.mark.parametrize(
@@ -174,6 +177,7 @@ def test_the_migrations_make_the_schema():
         ("UPDATE settings SET value = 'other/clip' WHERE name = 'backbone'", "backbone other/clip"),
     ],
 )
+@pytest.mark.embedded
 def test_a_foreign_store_is_refused_untouched(library, change, message):
     index([])
     path = execute(change)
@@ -183,6 +187,7 @@ def test_a_foreign_store_is_refused_untouched(library, change, message):
     assert path.read_bytes() == before
 
 
+@pytest.mark.embedded
 def test_a_damaged_database_is_named(tmp_path):
     (tmp_path / database.DATABASE_NAME).write_text("garbage" * 100)
     with pytest.raises(StoreError, match="file is not a database"):

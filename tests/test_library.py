@@ -17,12 +17,12 @@ from gtpsearch.gtp.assets import thumbnails_folder
 from gtpsearch.gtp.files import fingerprint
 from gtpsearch.indexer import index, prune
 from gtpsearch.indexer.status import status
-from gtpsearch.indexer.store import Store, proxy_path
+from gtpsearch.indexer.store import Store
 from gtpsearch.indexer.vectors import open_vector_index
 from gtpsearch.indexer.writer import open_writer
-from tests.helpers import InlinePool, clock_video, held, json_lines, run, ticks
+from tests.helpers import InlinePool, clock_video, held, json_lines, proxy_ids, run, ticks
 
-pytestmark = pytest.mark.usefixtures("computed")
+pytestmark = pytest.mark.usefixtures("computed", "any_store")
 
 
 def state():
@@ -79,8 +79,9 @@ def test_prune_removes_the_missing_with_all_that_was_made_of_them(library):
     assert run("prune").stdout.splitlines()[0] == str(library / "a.mp4")
     assert held() == {"b.MKV": 2}
     assert [path.name for path in thumbnails_folder().iterdir()] == [f"{kept}-0_1.mp4"]
-    assert [path.stem for path in state().store.glob("proxies/*/*")] == [kept]
-    assert [path.name for path in state().store.glob("vectors-*/*")] == ["1-2-1.faiss"]
+    assert proxy_ids() == [kept]
+    with Store(None) as store:
+        assert [path.name for path in store.folder.glob("vectors-*/*")] == ["1-2-1.faiss"]
 
 
 def test_prune_under_a_path_never_touches_a_source(library):
@@ -143,11 +144,13 @@ def test_what_could_not_be_read_is_tried_again_unasked(library, monkeypatch):
 @pytest.mark.parametrize(
     "pattern", ["deep", "deep/", "deep/*", "**/er/**", "*.MKV", "er/b.*", "{}/deep", "{}/*/er"]
 )
+@pytest.mark.embedded
 def test_exclude(library, pattern):
     index(library, exclude=[pattern.format(library)])
     assert held() == {"a.mp4": 3}
 
 
+@pytest.mark.embedded
 def test_exclude_takes_a_name_with_brackets_as_it_is(library):
     (library / "deep").rename(library / "[2019] raw")
     index(library, exclude="[2019] raw")
@@ -177,6 +180,7 @@ def test_a_truncated_file_is_indexed_with_a_warning(tmp_path, caplog):
     assert "truncated.mkv is truncated or damaged" in caplog.text
 
 
+@pytest.mark.embedded
 def test_a_database_that_cannot_grow_stays_whole(library, monkeypatch):
     index(library)
     long = clock_video(library / "long.mp4", ticks(200, 1), rate=1)
@@ -192,7 +196,7 @@ def test_a_database_that_cannot_grow_stays_whole(library, monkeypatch):
         with pytest.raises(StoreError, match="disk is full"):
             index(library)
     assert (len(held()), state().failed) == (2, [])
-    assert not proxy_path(state().store, fingerprint(long)).exists()
+    assert fingerprint(long) not in proxy_ids()
     assert index(library).indexed == 1
 
 
@@ -213,6 +217,7 @@ def contents(tmp_path_factory):
 
 
 @given(steps=st.lists(STEPS, min_size=8, max_size=20))
+@pytest.mark.embedded
 def test_any_history_leaves_the_store_as_a_simple_model_says(contents, steps):
     """The model: a content is searchable from when it is indexed until it is replaced or pruned."""
     with tempfile.TemporaryDirectory() as temporary:

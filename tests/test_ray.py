@@ -8,7 +8,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
@@ -21,30 +20,13 @@ from gtpsearch.indexer.ray_guard import guarded_environment, require_guard
 from gtpsearch.indexer.ray_pool import RayPool
 from gtpsearch.indexer.store import Store
 from gtpsearch.query import Searcher
-from tests.helpers import GTPSEARCH, clock_video, run, ticks
-
-
-def wait_for(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
-    return value
+from tests.helpers import GTPSEARCH, clock_video, descendants, run, ticks, wait_for
 
 
 def is_alive(process):
     with contextlib.suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
-
-
-def descendants(pid, title):
-    found = []
-    for process in psutil.Process(pid).children(recursive=True):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            if title in " ".join(process.cmdline()):
-                found.append(process)
-    return found
 
 
 def start_indexing(*arguments):
@@ -72,8 +54,10 @@ def test_the_guard_keeps_credentials_and_drops_the_users_own_ray(tmp_path, monke
 
 
 @pytest.mark.slow
-def test_indexing_stays_on_loopback_and_out_of_the_home_folder(tmp_path, program, sample_store):
-    from huggingface_hub.constants import HF_HUB_CACHE
+def test_indexing_and_querying_stay_on_loopback_and_out_of_the_home_folder(
+    tmp_path, program, sample_store
+):
+    from huggingface_hub.constants import HF_HOME
 
     clock_video(tmp_path / "in/good.mp4", ticks(2))
     (tmp_path / "in/bad.mp4").write_text("not a video")
@@ -81,9 +65,9 @@ def test_indexing_stays_on_loopback_and_out_of_the_home_folder(tmp_path, program
     done = run(
         *("-f", "--seccomp-bpf", "-o", tmp_path / "trace"),
         *("-e", "trace=bind,connect,sendto,sendmsg,sendmmsg"),
-        *(GTPSEARCH, "index", tmp_path / "in"),
+        *("sh", "-c", '"$0" index "$1" && "$0" query --all "a clock"', GTPSEARCH, tmp_path / "in"),
         program=program("strace"),
-        env=os.environ | {"HOME": str(home), "HF_HUB_CACHE": HF_HUB_CACHE},
+        env=os.environ | {"HOME": str(home), "HF_HOME": HF_HOME},
         timeout=300,  # strace ends only when every process has.
     )
     assert "Indexed 1 file; 0 unchanged, 1 skipped." in done.stdout

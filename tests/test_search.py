@@ -147,7 +147,7 @@ def test_command_without_rendering(sample_store, tmp_path):
     assert not (tmp_path / "cache").exists()
 
 
-def test_a_query_loads_neither_ray_nor_the_vision_runtime(sample_store):
+def test_a_query_loads_neither_ray_nor_transformers(sample_store):
     done = run(
         "-X",
         "importtime",
@@ -160,7 +160,7 @@ def test_a_query_loads_neither_ray_nor_the_vision_runtime(sample_store):
     )
     modules = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "torch" in modules
-    assert not modules & {"ray", "onnxruntime", "transformers"}
+    assert not modules & {"ray", "transformers"}
 
 
 def test_train_then_eval(sample_store, corpus, tmp_path):

@@ -73,7 +73,7 @@ def test_the_head_runs_on_another_device_without_waiting_for_the_host():
     head = load_head(SHIPPED_HEAD, "meta")
     features = [torch.from_numpy(unit_rows(clips)) for clips in (3, 7)]
     batch = Batch.of(features, [made_up_sentence(2), made_up_sentence(0)]).to(head.device)
-    output = head(batch, head.video_encoder(batch.features, batch.clip_mask))
+    output = head(batch, head.encode(batch.features, batch.clip_mask))
     assert output.picks.places.shape == (2, 1, 5)
     assert output.picks.places.is_meta
 

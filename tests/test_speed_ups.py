@@ -1,5 +1,7 @@
 """What the default settings leave out must not show in the results."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,7 @@ from PIL import Image
 
 from gtpsearch.gtp import int8_backbone
 from gtpsearch.gtp.assets import backbone_files
-from gtpsearch.gtp.backbone import PictureEmbedder
+from gtpsearch.gtp.backbone import PictureEmbedder, SentenceEmbedder
 from gtpsearch.gtp.int8_graph import round_weights
 from gtpsearch.indexer import index
 from gtpsearch.indexer.store import Store
@@ -36,16 +38,32 @@ def test_the_runtime_follows_the_processor(monkeypatch, found, fast):
 
 
 @pytest.mark.slow
-def test_int8_agrees_with_float32(tmp_path, monkeypatch):
-    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")  # So that it is taken back afterwards.
+def test_int8_agrees_with_float32(tmp_path):
     photos = [Image.open(sample_photo(n)) for n in ("chelsea.png", "rocket.jpg", "text.png")]
     photos.append(Image.new("RGB", (9, 9)))
     pictures = np.stack([photo.convert("RGB").resize((224, 224)) for photo in photos])
     exact = PictureEmbedder(backbone_files(), torch.device("cpu")).embed(pictures)
-    embedder = int8_backbone.Int8PictureEmbedder(backbone_files(), tmp_path, 1)
-    quick = embedder.embed(pictures)
+    embed = int8_backbone.Int8Tower(
+        replace(backbone_files(), converted=tmp_path), "vision", 1
+    ).embed_pictures
+    quick = embed(pictures)
     assert ((quick.astype(float) * exact).sum(1) > 0.97).all()
-    assert np.array_equal(embedder.embed(pictures[1:2]), quick[1:2])
+    assert np.array_equal(embed(pictures[1:2]), quick[1:2])
+
+
+@pytest.mark.slow
+def test_int8_sentences_agree_with_float32_which_needs_no_cache(tmp_path):
+    texts = ["A Shepherd Dog works with sheep.", "cat", "犬が走る", "very " * 100]
+    (tmp_path / "file").touch()
+    uncached = replace(backbone_files(), converted=tmp_path / "file/folder")
+    exact, quick = (
+        SentenceEmbedder(files, torch.device("cpu")).embed(texts)
+        for files in (uncached, backbone_files())
+    )
+    for first, second in zip(exact, quick, strict=True):
+        assert first.vector @ second.vector > 0.99
+        assert torch.cosine_similarity(first.words, second.words).mean() > 0.98
+        assert torch.equal(first.vector, second.vector) != int8_backbone.int8_is_fast_here()
 
 
 @pytest.mark.slow

@@ -23,14 +23,16 @@ class Cues(nn.Module):
         self.same_scene = SameScene()
         self.corrections = nn.Parameter(torch.tensor([-0.4, 0.4]))
 
-    def forward(self, batch: Batch, similarity: Tensor, sameness: Tensor) -> Tensor:
+    def forward(
+        self, batch: Batch, background: Tensor, similarity: Tensor, sameness: Tensor
+    ) -> Tensor:
         """With the cosines between clips (B, T, T) and their median (B, 1), to (B, T, cues)."""
         mask = batch.clip_mask
 
         def averaged(x: Tensor, logits: Tensor) -> Tensor:
             return (masked_softmax(logits, mask[:, None]) * x[:, None]).sum(-1)
 
-        cosine, ordinary, expected = self.matching(batch)
+        cosine, ordinary, expected = self.matching(batch, background)
         match = cosine + torch.stack([ordinary, expected], -1) @ self.corrections
         z = (match - mean(match, mask)) / spread(match, mask)
 

@@ -56,14 +56,19 @@ class Head(nn.Module):
     def device(self) -> torch.device:
         return self.relevance.weight.device
 
+    def encode(self, features: Tensor, mask: Tensor) -> Tensor:
+        """All that needs no sentence, (B, T, D + 1): equation 1, then each clip's background."""
+        background = self.cues.matching.background(features)
+        return torch.cat([self.video_encoder(features, mask), background[..., None]], -1)
+
     @torch.no_grad()
     def encode_video(self, features: NDArray[np.float16]) -> NDArray[np.float16]:
-        """At index time: one video's features (T, 768) to its encodings (T, D)."""
+        """At index time: one video's features (T, 768) to its encodings (T, D + 1)."""
         parts = []
         for read, keep in encoding_windows(len(features)):
             window = torch.tensor(features[None, read], device=self.device).float()
             mask = window.new_ones(window.shape[:2], dtype=torch.bool)
-            parts.append(self.video_encoder(window, mask)[0, keep])
+            parts.append(self.encode(window, mask)[0, keep])
         return torch.cat(parts).half().cpu().numpy()
 
     def forward(
@@ -71,12 +76,13 @@ class Head(nn.Module):
     ) -> HeadOutput:
         """At query time. Where `keep` (B) is false, only the cues are read."""
         mask = batch.clip_mask
+        encodings, background = encodings[..., :-1], encodings[..., -1].detach()
         words = self.sentence_encoder(batch.words, batch.word_mask)
         if keep is not None:
             encodings, words = encodings * keep[:, None, None], words * keep[:, None, None]
         similarity = batch.features @ batch.features.transpose(1, 2)
         sameness = rowwise.sameness(similarity, mask)
-        cues = self.cues(batch, similarity, sameness)
+        cues = self.cues(batch, background, similarity, sameness)
         x = self.interaction(encodings, words, batch.word_mask, cues)
         graph = adjacency(x, mask)
         for convolution in self.convolutions:

@@ -32,7 +32,11 @@ class Matching(nn.Module):
         whitening = torch.linalg.inv(identity + spread / (3 * spread.diagonal().mean() + 1e-9))
         self.to_picture.copy_(prediction @ whitening)
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    def background(self, features: Tensor) -> Tensor:
+        """(B, T). It needs no sentence, so it is stored with the encodings."""
+        return (features @ self.bank.T).topk(BANK_NEIGHBOURS).values.mean(-1)
+
+    def forward(self, batch: Batch, background: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Three scores (B, T): the cosine, how ordinary the clip is, and its expected look.
 
         An ordinary clip is close to many sentences of the bank. The expected look is the cosine to
@@ -42,11 +46,10 @@ class Matching(nn.Module):
         picture = _PICTURE_SCALE * F.normalize(batch.vectors - self.picture_mean, dim=1)
         vectors = torch.where(worded, batch.vectors, picture)
         cosine = (batch.features @ vectors[..., None]).squeeze(-1)
-        ordinary = (batch.features @ self.bank.T).topk(BANK_NEIGHBOURS).values.mean(-1)
         look = F.normalize((batch.vectors - self.sentence_mean) @ self.to_picture, dim=1)
         expected = ((batch.features - self.picture_mean) @ look[..., None]).squeeze(-1)
         return (
             cosine / _COSINE_UNIT,
-            (ordinary / _COSINE_UNIT - 0.75) * worded,
+            (background / _COSINE_UNIT - 0.75) * worded,
             8 * expected * worded,
         )

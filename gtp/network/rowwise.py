@@ -19,5 +19,5 @@ def maximum(x: Tensor, mask: Tensor) -> Tensor:
 
 def sameness(similarity: Tensor, mask: Tensor) -> Tensor:
     """The median cosine between clips (B, T, T). A mean would rise with a few still scenes."""
-    pairs = similarity.masked_fill(~(mask[:, None] & mask[..., None]), torch.inf).flatten(1)
-    return pairs.sort().values.take_along_dim(mask.sum(1, keepdim=True).square() // 2, 1)
+    pairs = similarity.masked_fill(~(mask[:, None] & mask[..., None]), torch.nan).flatten(1)
+    return -(-pairs).nanmedian(1, keepdim=True).values  # Of two in the middle, the upper.

@@ -17,9 +17,9 @@ SHOWS = 0.5
 """A clip shows a concept from this relevance on."""
 
 # benchmarks/calibrate.py gives these three.
-_SHOWS_MARGIN = 0.020
-_FOUND_IN_A_MINUTE = 0.033
-_FOUND_IN_AN_HOUR = 0.042
+_SHOWS_MARGIN = 0.021
+_FOUND_IN_A_MINUTE = 0.034
+_FOUND_IN_AN_HOUR = 0.043
 _MARGIN_SCALE = 0.01
 _CLIPS_AT_ONCE = 1024
 

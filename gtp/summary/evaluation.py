@@ -52,7 +52,7 @@ def score_query(
         "system to user": itertools.product(kinds["system"], users),
     }
     comparisons = {
-        name: mean_scores(found)
+        name if query else f"general: {name}": mean_scores(found)
         for name, some in pairs.items()
         if (found := [scores(tags, *pair) for pair in some])
     }

@@ -17,10 +17,10 @@ def draw_queries(
 ) -> dict[Scenario, list[Pair]]:
     """Pairs of columns of `tags`, fewer than QUERIES where the video does not have enough.
 
-    A concept is present, and a pair is together, from `min_shots` shots on. Absent means in none.
+    A concept is present from `min_shots` shots on.
     """
     counts, shared = tags.sum(0), tags.T.astype(int) @ tags
-    present, absent = np.flatnonzero(counts >= min_shots), np.flatnonzero(counts == 0)
+    present, absent = np.flatnonzero(counts >= min_shots), np.flatnonzero(counts < min_shots)
     pairs = list(itertools.combinations(present.tolist(), 2))
 
     def draw(scenario: Scenario, weights: dict[Pair, float]) -> list[Pair]:
@@ -32,7 +32,7 @@ def draw_queries(
             choices[n] for n in random.choice(len(choices), count, False, chances / chances.sum())
         ]
 
-    together = draw("together", {pair: shared[pair] for pair in pairs if shared[pair] >= min_shots})
+    together = draw("together", {pair: shared[pair] for pair in pairs if shared[pair]})
     apart = draw(
         "apart",
         {

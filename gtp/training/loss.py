@@ -31,22 +31,23 @@ def loss(head: Head, moments: Sequence[Moment]) -> Tensor:
         [torch.from_numpy(moment.features) for moment in moments],
         [moment.sentence for moment in moments],
         [torch.from_numpy(moment.pickable) for moment in moments],
-    )
-    right = pad([torch.from_numpy(moment.right) for moment in moments]).float()
-    encodings = head.video_encoder(batch.features, batch.clip_mask)
+    ).to(head.device)
+    right = pad([torch.from_numpy(moment.right) for moment in moments]).float().to(head.device)
+    encodings = head.encode(batch.features, batch.clip_mask)
     # Without this, the encoders learn the training videos by heart and crowd out the cues.
-    keep = torch.rand(len(moments)) >= _CUES_ONLY_SHARE
+    keep = (torch.rand(len(moments)) >= _CUES_ONLY_SHARE).to(head.device)
     output = head(batch, encodings, keep=keep, samples=_TRIES)
 
     errors = F.binary_cross_entropy_with_logits(output.relevance, right, reduction="none")
     rewards = reward(output.picks.places, right, batch.features)
     advantages = rewards - rewards.mean(1, keepdim=True)
-    return errors[batch.clip_mask].mean() + (advantages * output.picks.loss()).mean()
+    mean_error = (errors * batch.clip_mask).sum() / batch.clip_mask.sum()
+    return mean_error + (advantages * output.picks.loss()).mean()
 
 
 def reward(places: Tensor, right: Tensor, features: Tensor) -> Tensor:
     """For tries (B, S, 5): moment F1, more for holding a right clip, and less for copies."""
-    rows = torch.arange(len(places))[:, None, None]
+    rows = torch.arange(len(places), device=places.device)[:, None, None]
     hits = F.pad(right, (0, 1))[rows, places].sum(-1)
     picks = (places < right.shape[1]).sum(-1)
     f1 = 2 * hits / (picks + right.sum(1, keepdim=True).clamp(max=MAX_PICKS))

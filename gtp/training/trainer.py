@@ -36,6 +36,7 @@ def train(
     start: Head | None,
     steps: int,
     seed: int,
+    device: torch.device | str = "cpu",
     on_step: Callable[[int], None] = lambda _: None,
 ) -> Head:
     """Train `start`, or a new head, and write it to `out`. Until then a checkpoint lies beside."""
@@ -48,8 +49,10 @@ def train(
         folds = [] if start else held_out_folds(head, scenes, moments)
         folds = folds or [Fold(sampler, matching)]
         rate = _FINE_TUNING_RATE if start else _LEARNING_RATE
-        optimizer = _optimizer(head)
         run = _name_of_run(head, scenes, moments, steps, seed)
+        for module in (head, *(fold.matching for fold in folds)):
+            module.to(device)
+        optimizer = _optimizer(head)
         head.train()
         for step in range(_resume(checkpoint, run, head, optimizer), steps):
             random = np.random.default_rng([seed, step])
@@ -106,7 +109,7 @@ def _resume(checkpoint: Path, run: str, head: Head, optimizer: torch.optim.Optim
         return 0
     advice = "Delete it, or choose another --out."
     try:
-        state = torch.load(checkpoint, weights_only=True)
+        state = torch.load(checkpoint, "cpu", weights_only=True)
     except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
         raise InputError(f"{checkpoint} is damaged. {advice}") from error
     if state["run"] != run:

@@ -6,13 +6,13 @@ from gtpsearch.indexer.vectors.base import Match, VectorIndex
 __all__ = ["Match", "VectorIndex", "open_vector_index"]
 
 
-def open_vector_index(store: Store, place: str | None = None) -> VectorIndex:
+def open_vector_index(store: Store, place: str | None = None, device: str = "cpu") -> VectorIndex:
     """`place` is "faiss" or a server's URL, and by default the store's own."""
     place = store.setting("vectors") if place is None else place
     if place == FAISS:
         from gtpsearch.indexer.vectors.faiss_index import FaissIndex
 
-        return FaissIndex(store)
+        return FaissIndex(store, device)
     from gtpsearch.indexer.vectors.elasticsearch_index import ElasticsearchIndex
 
     return ElasticsearchIndex(store, place)

@@ -4,7 +4,9 @@ New videos go into new segments, so the cost of adding one does not grow with th
 """
 
 import contextlib
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +14,20 @@ from numpy.typing import NDArray
 from gtpsearch.indexer.store import Store
 from gtpsearch.indexer.vectors import segment
 from gtpsearch.indexer.vectors.base import Match
+from gtpsearch.indexer.vectors.faiss_gpu import find_gpu
 from gtpsearch.indexer.vectors.segment import CLIP_BITS, Segment, Span
 
 _MAX_SMALL_SEGMENTS = 8
-_MIN_CLUSTERS_SEARCHED = 1024
-_SHARE_SEARCHED = 0.1
+_MIN_CLUSTERS_SEARCHED = 750
+_SHARE_SEARCHED = 0.075
+
+Scanned = tuple[NDArray[np.float32], NDArray[np.int64]]
 
 
 class FaissIndex:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, device: str = "cpu") -> None:
         self._store = store
+        self._gpu = find_gpu(device)
         # Named for the store, because video numbers mean something else in any other.
         self._folder = store.folder / f"vectors-{store.setting('id')}"
         self._segments: list[Segment] = []
@@ -49,31 +55,35 @@ class FaissIndex:
         videos = labels >> CLIP_BITS
         best = np.full(_end(self._segments) + 1, -np.inf, np.float32)
         np.maximum.at(best, videos, cosines)
-        (places,) = np.nonzero(cosines == best[videos])
+        enough = np.partition(best, -count)[-count] if count < len(best) else -np.inf
+        (places,) = np.nonzero((cosines == best[videos]) & (cosines >= enough))
         places = places[np.lexsort((labels[places], -cosines[places]))]
         _, firsts = np.unique(videos[places], return_index=True)
-        matches = [
-            Match(*divmod(int(labels[place]), 1 << CLIP_BITS), float(cosines[place]))
-            for place in places[np.sort(firsts)[:count]]
-        ]
+        places = places[np.sort(firsts)[:count]]
+        columns = (videos[places], labels[places] % (1 << CLIP_BITS), cosines[places])
+        matches = list(map(Match, *(column.tolist() for column in columns)))
         if len(matches) < count:  # The rest have no clip in any cluster that is near.
             far = [n for n in self._store.numbers(1, len(best) - 1) if best[n] == -np.inf]
             matches += [Match(number, 0, -1.0) for number in far[: count - len(matches)]]
         return matches
 
-    def _scans(
-        self, vector: NDArray[np.float32]
-    ) -> Iterator[tuple[NDArray[np.float32], NDArray[np.int64]]]:
+    def _scans(self, vector: NDArray[np.float32]) -> Iterator[Scanned]:
         """The nearest clusters are chosen over all segments, since one may hold all the dogs."""
-        yield from (part.scan(vector) for part in self._segments if not part.clustered)
+        work = [(part, 1) for part in self._segments if not part.clustered]
         if clustered := [part for part in self._segments if part.clustered]:
             cosines = [part.cluster_cosines(vector) for part in clustered]
             ordered = np.sort(np.concatenate(cosines))
             wanted = max(_MIN_CLUSTERS_SEARCHED, round(_SHARE_SEARCHED * len(ordered)))
-            least = ordered[-wanted:][0]
-            for part, its_cosines in zip(clustered, cosines, strict=True):
-                if near := int((its_cosines >= least).sum()):
-                    yield part.scan(vector, near)
+            nears = (int((some >= ordered[-wanted:][0]).sum()) for some in cosines)
+            work += [(part, near) for part, near in zip(clustered, nears, strict=True) if near]
+
+        def scan(part: Segment, clusters: int) -> Scanned:
+            gpu = self._gpu if part.clustered else None
+            return (gpu and gpu.scan(part.index, vector, clusters)) or part.scan(vector, clusters)
+
+        # FAISS gives one query one thread. A GPU's resources are for one thread only.
+        with ThreadPoolExecutor(1 if self._gpu else os.cpu_count()) as threads:
+            return threads.map(scan, *zip(*work, strict=True))
 
     def _current(self, part: Segment) -> Segment | None:
         """Without the videos that the store has lost."""
@@ -92,10 +102,10 @@ class FaissIndex:
             videos[number] = features
             clips += len(features)
             if clips >= segment.FULL_CLIPS:
-                yield Segment.build(self._folder, first, videos)
+                yield Segment.build(self._folder, first, videos, self._gpu)
                 first, videos, clips = number + 1, {}, 0
         if videos:
-            yield Segment.build(self._folder, first, videos)
+            yield Segment.build(self._folder, first, videos, self._gpu)
 
     def _merged(self, segments: list[Segment]) -> list[Segment]:
         """Join the small segments at the end, once they are many or would fill one."""

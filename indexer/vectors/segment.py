@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from gtpsearch.gtp.assets import FEATURE_SIZE
 from gtpsearch.gtp.files import replacing
+from gtpsearch.indexer.vectors.faiss_gpu import Gpu
 
 CLIP_BITS = 20
 """A vector's label is its video's number, then its clip's."""
@@ -26,6 +27,7 @@ FULL_CLIPS = 50_000
 
 _CLIPS_PER_CLUSTER = 100
 _MAX_CLUSTERS = 512
+_METRIC = faiss.METRIC_INNER_PRODUCT
 
 _log = logging.getLogger(__name__)
 _faiss: Any = faiss  # Its stubs lack the readers and writers.
@@ -66,12 +68,19 @@ class Segment:
             return None
 
     @classmethod
-    def build(cls, folder: Path, first: int, videos: dict[int, NDArray[np.float16]]) -> Self:
+    def build(
+        cls, folder: Path, first: int, videos: dict[int, NDArray[np.float16]], gpu: Gpu | None
+    ) -> Self:
         vectors = np.concatenate(list(videos.values()), dtype=np.float32)
         labels = [(video << CLIP_BITS) + np.arange(len(rows)) for video, rows in videos.items()]
-        clusters = min(_MAX_CLUSTERS, len(vectors) // _CLIPS_PER_CLUSTER)
-        kind = f"IVF{clusters},SQ8" if len(vectors) >= FULL_CLIPS else "IDMap,SQfp16"
-        index = _faiss.index_factory(FEATURE_SIZE, kind, faiss.METRIC_INNER_PRODUCT)
+        if len(vectors) >= FULL_CLIPS:
+            clusters = min(_MAX_CLUSTERS, len(vectors) // _CLIPS_PER_CLUSTER)
+            index = _faiss.index_factory(FEATURE_SIZE, f"IVF{clusters},SQ8", _METRIC)
+            if gpu:
+                gpu.lend_to_clustering(index)
+        else:  # One cluster around zero. FAISS lists that seven times as fast as a flat index.
+            index = _faiss.index_factory(FEATURE_SIZE, "IVF1,SQfp16", _METRIC)
+            index.quantizer.add(np.zeros((1, FEATURE_SIZE), np.float32))
         index.train(vectors)
         index.add_with_ids(vectors, np.concatenate(labels))
         return cls._kept(folder, Span(first, max(videos), len(videos)), index)
@@ -84,7 +93,7 @@ class Segment:
 
     @property
     def clustered(self) -> bool:
-        return isinstance(self.index, faiss.IndexIVF)
+        return bool(self.index.nlist > 1)
 
     def cluster_cosines(self, vector: NDArray[np.float32]) -> NDArray[np.float32]:
         return self.index.quantizer.search(vector[None], self.index.nlist)[0][0]
@@ -93,9 +102,7 @@ class Segment:
         self, vector: NDArray[np.float32], clusters: int | None = None
     ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
         """The cosine and label of each clip in the nearest `clusters`, by default in all."""
-        options = None
-        if self.clustered:
-            options = _faiss.SearchParametersIVF(nprobe=clusters or self.index.nlist)
+        options = _faiss.SearchParametersIVF(nprobe=clusters or self.index.nlist)
         _, cosines, labels = self.index.range_search(vector[None], -2.0, params=options)
         return cosines, labels
 

@@ -9,6 +9,8 @@ import typer
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.integrations.cli.options import (
     CaptionsOption,
+    Device,
+    DeviceOption,
     JsonOption,
     LabelsArgument,
     LabelsStoreOption,
@@ -28,6 +30,7 @@ def command(
     store: LabelsStoreOption = None,
     captions: CaptionsOption = 4,
     as_json: JsonOption = False,
+    device: DeviceOption = Device.auto,
 ) -> None:
     """Score thumbnails and ranking on labelled videos, beside baselines.
 
@@ -43,16 +46,17 @@ def command(
     if not files:
         raise InputError('Every label has the split "train", so there is nothing to score.')
 
+    from gtpsearch.gtp.devices import resolve_device
     from gtpsearch.gtp.head_file import load_head
     from gtpsearch.gtp.moment_evaluation import evaluate_moments, plain_reels
     from gtpsearch.indexer.store import head_file
     from gtpsearch.query.labelled import load_labelled
     from gtpsearch.query.ranking_evaluation import evaluate_ranking
 
-    loaded = load_head(head_file(head))
+    loaded = load_head(head_file(head), resolve_device(device.value))
     for file, rows in files.items():
         with progress_bar() as update:
-            labelled = load_labelled(rows, store, update)
+            labelled = load_labelled(rows, store, update, device.value)
         parts = {"moments": labelled.moments, "reels": plain_reels(labelled.scenes)}
         if not any(parts.values()) and len(labelled.videos) < 2:
             raise InputError(

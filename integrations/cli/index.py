@@ -1,21 +1,20 @@
 """`gtpsearch index`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.integrations.cli.options import StoreOption
+from gtpsearch.integrations.cli.options import Device, DeviceOption, StoreOption
 from gtpsearch.integrations.cli.terminal import progress_bar, show, tell
 from gtpsearch.integrations.display import counted
 
 
 def command(
     paths: Annotated[
-        list[Path] | None,
+        list[str] | None,
         typer.Argument(
-            metavar="PATH...", readable=False, help="Video files, and folders to walk recursively."
+            metavar="PATH...", help="Video files and folders, here or at addresses such as s3://."
         ),
     ] = None,
     store: StoreOption = None,
@@ -47,6 +46,14 @@ def command(
             help='From now on, keep the vector index on this search server, or in "faiss".',
         ),
     ] = None,
+    blobs: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Where a new store keeps its proxies, such as s3://."),
+    ] = None,
+    ray_address: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Compute on this Ray cluster.")
+    ] = None,
+    device: DeviceOption = Device.auto,
 ) -> None:
     """Add videos to the store. Unchanged files are not computed again."""
     if not paths and head is None and vectors is None:
@@ -64,6 +71,9 @@ def command(
                 stall_seconds=stall_seconds,
                 head=head,
                 vectors=vectors,
+                blobs=blobs,
+                device=device.value,
+                ray_address=ray_address,
                 on_progress=lambda progress: update("Indexing", progress.done, progress.total),
             )
         except KeyboardInterrupt:

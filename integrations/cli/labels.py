@@ -23,7 +23,7 @@ def queue(
     """Add tasks to the queue."""
     from gtpsearch.gtp.text import clean_sentence, read_json_lines, text_field
     from gtpsearch.indexer.annotations import Annotations
-    from gtpsearch.indexer.scan import relative_to
+    from gtpsearch.indexer.locations import relative_to
     from gtpsearch.indexer.store import Store
 
     with Store(store) as opened:

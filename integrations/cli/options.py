@@ -1,16 +1,26 @@
 """Options that several commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+
+class Device(StrEnum):
+    auto = "auto"
+    cpu = "cpu"
+    cuda = "cuda"
+
+
+DeviceOption = Annotated[Device, typer.Option(help="Where the models run. auto takes any GPU.")]
 StoreOption = Annotated[
-    Path | None,
+    str | None,
     typer.Option(
         "--store",
         metavar="DIR",
-        help="The store. Default: GTPSEARCH_STORE, then your data folder.",
+        help="The store's folder or postgresql:// URL. Default: GTPSEARCH_STORE, then your data "
+        "folder.",
     ),
 ]
 LabelsArgument = Annotated[
@@ -18,7 +28,7 @@ LabelsArgument = Annotated[
     typer.Argument(metavar="LABELS...", help="JSON Lines files of labels, or folders of them."),
 ]
 LabelsStoreOption = Annotated[
-    Path | None,
+    str | None,
     typer.Option(
         "--store",
         metavar="DIR",

@@ -6,7 +6,13 @@ from typing import Annotated
 import typer
 
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.integrations.cli.options import HostOption, PortOption, StoreOption
+from gtpsearch.integrations.cli.options import (
+    Device,
+    DeviceOption,
+    HostOption,
+    PortOption,
+    StoreOption,
+)
 from gtpsearch.integrations.http.defaults import BUDGET_SECONDS, PROXY_PORT, URL_SECONDS
 
 
@@ -40,6 +46,7 @@ def command(
     ca_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The CA of a TLS upstream, in PEM.")
     ] = None,
+    device: DeviceOption = Device.auto,
 ) -> None:
     """Stand in front of Elasticsearch or OpenSearch, and add thumbnails to its hits."""
     if bad := [pair for pair in path_map or [] if "=" not in pair]:
@@ -63,6 +70,6 @@ def command(
         public_url=public_url or url,
         url_seconds=url_seconds,
         budget_seconds=budget_seconds,
-        device="cpu",
+        device=device.value,
     )
     serve(Proxy(server, enricher, thumbnail_app(Library(store))), listener, url)

@@ -1,6 +1,5 @@
 """`gtpsearch prune`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,10 +11,9 @@ from gtpsearch.integrations.display import counted
 
 def command(
     paths: Annotated[
-        list[Path] | None,
+        list[str] | None,
         typer.Argument(
             metavar="[PATH...]",
-            readable=False,
             help="Remove all that is under these, missing or not.",
         ),
     ] = None,

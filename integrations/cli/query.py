@@ -1,7 +1,6 @@
 """`gtpsearch query`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +9,13 @@ import typer
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.timeline import clock
-from gtpsearch.integrations.cli.options import JsonOption, OpenOption, StoreOption
+from gtpsearch.integrations.cli.options import (
+    Device,
+    DeviceOption,
+    JsonOption,
+    OpenOption,
+    StoreOption,
+)
 from gtpsearch.integrations.cli.terminal import announce_page, show, show_json, show_table, tell
 from gtpsearch.integrations.display import spans
 
@@ -37,7 +42,7 @@ def command(
     store: StoreOption = None,
     k: Annotated[int, typer.Option("-k", metavar="N", help="At most this many videos.")] = 10,
     video: Annotated[
-        Path | None,
+        str | None,
         typer.Option(metavar="PATH", help="Skip retrieval and give this video's thumbnail."),
     ] = None,
     everything: Annotated[
@@ -60,6 +65,7 @@ def command(
         str | None,
         typer.Option(metavar="URL", help='Use this server or "faiss", for this query only.'),
     ] = None,
+    device: DeviceOption = Device.auto,
 ) -> None:
     """Find videos, and give each a thumbnail of the clips that show the sentence."""
     if open_page and no_render:
@@ -68,13 +74,12 @@ def command(
 
     requests = read_requests(text, batch, video, store)
 
-    from gtpsearch.indexer.scan import absolute
     from gtpsearch.integrations.results_page import ResultsPage
     from gtpsearch.query import Searcher
     from gtpsearch.query.thumbnail_cache import ThumbnailCache
 
     page = ResultsPage()
-    with Searcher(store, head=head, vectors=vectors) as searcher:
+    with Searcher(store, head=head, vectors=vectors, device=device.value) as searcher:
         for request in requests:
             results = searcher.search(request.text, k=k, video=request.video, cutoff=not everything)
             thumbnails: Sequence[Path | None] = [None] * len(results)
@@ -90,13 +95,13 @@ def command(
             if not results:
                 tell(f'No match for "{request.text}". --all shows the nearest videos anyway.')
     if not no_render:
-        path = absolute(out or ThumbnailCache().folder) / "results.html"
+        path = (out or ThumbnailCache().folder).expanduser().absolute() / "results.html"
         page.write(path)
         announce_page("Results page", path, open_page)
 
 
 def _show_json(text: str, results: Sequence["Result"], thumbnails: Sequence[Path | None]) -> None:
-    rows = [asdict(r) | {"thumbnail": t} for r, t in zip(results, thumbnails, strict=True)]
+    rows = [vars(r) | {"thumbnail": t} for r, t in zip(results, thumbnails, strict=True)]
     for row in rows:
         del row["relevance"]
     show_json({"query": text, "results": rows})
@@ -115,5 +120,7 @@ def _show_table(results: Sequence["Result"], thumbnails: Sequence[Path | None]) 
 
 def _name(result: "Result") -> str:
     path = result.path
-    short = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    short = path
+    if isinstance(path, Path) and path.is_relative_to(Path.cwd()):
+        short = path.relative_to(Path.cwd())
     return f"{short} (offline)" if result.offline else str(short)

@@ -6,7 +6,7 @@ from typing import Any
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import clean_sentence, read_json_lines, text_field
-from gtpsearch.indexer.scan import relative_to
+from gtpsearch.indexer.locations import Named, relative_to
 from gtpsearch.indexer.store import Store
 
 MAX_QUERIES = 100_000
@@ -15,11 +15,11 @@ MAX_QUERIES = 100_000
 @dataclass(frozen=True)
 class Request:
     text: str
-    video: Path | None
+    video: "Named | None"
 
 
 def read_requests(
-    text: str | None, batch: Path | None, video: Path | None, store_folder: Path | None
+    text: str | None, batch: Path | None, video: str | None, place: str | None
 ) -> list[Request]:
     """In a batch, a line's video is relative to the file, and `video` is for lines without."""
     if (text is None) == (batch is None):
@@ -28,7 +28,7 @@ def read_requests(
         )
     if text is not None:
         clean_sentence(text)
-    with Store(store_folder) as store:
+    with Store(place) as store:
         if video is not None:
             store.find_video(video)
         if batch is None:

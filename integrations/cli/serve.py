@@ -8,7 +8,14 @@ from typing import Annotated
 import typer
 
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.integrations.cli.options import HostOption, OpenOption, PortOption, StoreOption
+from gtpsearch.integrations.cli.options import (
+    Device,
+    DeviceOption,
+    HostOption,
+    OpenOption,
+    PortOption,
+    StoreOption,
+)
 from gtpsearch.integrations.http.defaults import SERVE_PORT
 
 
@@ -20,6 +27,7 @@ def command(
     thumbnails_only: Annotated[
         bool, typer.Option("--thumbnails-only", help="Serve the hook's signed URLs and no more.")
     ] = False,
+    device: DeviceOption = Device.auto,
 ) -> None:
     """Serve the search page and its HTTP API. Beyond this machine, set GTPSEARCH_TOKEN."""
     from gtpsearch.integrations.http.access import Token, is_loopback
@@ -42,7 +50,7 @@ def command(
     from gtpsearch.integrations.http.app import search_app
     from gtpsearch.integrations.http.search_routes import Searches
 
-    searches = Searches(library, "cpu")
+    searches = Searches(library, device.value)
     searches.warm()
     if open_page:
         listener.listen()

@@ -1,7 +1,6 @@
 """`gtpsearch status`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from rich import filesize
 
@@ -21,10 +20,11 @@ def command(store: StoreOption = None, as_json: JsonOption = False) -> None:
     with Store(store) as opened:
         found = status(opened)
     if as_json:
-        show_json(asdict(found))
+        show_json(found)
         return
     rows = {
         "Store": found.store,
+        "Proxies in": found.blobs,
         "Videos": f"{found.videos:,} in {counted(found.files, 'file')}",
         "Footage": f"{clock(found.duration)} in {counted(found.clips, 'clip')}",
         "Size": filesize.decimal(found.size_bytes),

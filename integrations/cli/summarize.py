@@ -1,6 +1,5 @@
 """`gtpsearch summarize`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -8,13 +7,19 @@ import typer
 
 from gtpsearch.gtp.summary.request import Length, concepts_of
 from gtpsearch.gtp.timeline import clock
-from gtpsearch.integrations.cli.options import JsonOption, OpenOption, StoreOption
+from gtpsearch.integrations.cli.options import (
+    Device,
+    DeviceOption,
+    JsonOption,
+    OpenOption,
+    StoreOption,
+)
 from gtpsearch.integrations.cli.terminal import announce_page, show, show_json, show_table, tell
 from gtpsearch.integrations.display import findings
 
 
 def command(
-    video: Annotated[Path, typer.Argument(metavar="VIDEO", help="A video in the store.")],
+    video: Annotated[str, typer.Argument(metavar="VIDEO", help="A video in the store.")],
     query: Annotated[
         str | None,
         typer.Argument(metavar="[QUERY]", help='Concepts, as in "dog, coffee", or a sentence.'),
@@ -33,6 +38,7 @@ def command(
         typer.Option(metavar="DIR", help="For the summary and its storyboard. Default: a cache."),
     ] = None,
     open_page: OpenOption = False,
+    device: DeviceOption = Device.auto,
 ) -> None:
     """Cut a long video down to what a query asks for, and what tells its story."""
     concepts_of(query)  # Both fail before a model loads.
@@ -41,15 +47,13 @@ def command(
     from gtpsearch.integrations.storyboard import write_storyboard
     from gtpsearch.query import Searcher
 
-    with Searcher(store) as searcher:
+    with Searcher(store, device=device.value) as searcher:
         summary = searcher.summarize(video, query, length=length)
         movie = searcher.render_summary(summary, out=out, from_source=from_source)
     page = write_storyboard(summary, movie)
     if as_json:
-        found = asdict(summary)
-        for concept in found["concepts"]:
-            del concept["relevance"]
-        show_json({**found, "summary": movie, "storyboard": page})
+        concepts = [{"name": c.name, "found": c.found} for c in summary.concepts]
+        show_json({**vars(summary), "concepts": concepts, "summary": movie, "storyboard": page})
     else:
         rows = (
             [clock(c.at), f"{clock(c.start)}-{clock(c.end)}", ", ".join(c.concepts)]

@@ -2,11 +2,11 @@
 
 import json
 import logging
-import os
 import time
 import webbrowser
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import is_dataclass
 from pathlib import Path
 
 from rich import progress
@@ -37,7 +37,11 @@ def show(line: str) -> None:
 
 
 def show_json(value: object) -> None:
-    print(json.dumps(value, default=os.fspath), flush=True)
+    print(json.dumps(value, default=_plain), flush=True)
+
+
+def _plain(value: object) -> object:
+    return vars(value) if is_dataclass(value) else str(value)
 
 
 def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None:

@@ -6,7 +6,13 @@ from typing import Annotated
 import typer
 
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.integrations.cli.options import CaptionsOption, LabelsArgument, LabelsStoreOption
+from gtpsearch.integrations.cli.options import (
+    CaptionsOption,
+    Device,
+    DeviceOption,
+    LabelsArgument,
+    LabelsStoreOption,
+)
 from gtpsearch.integrations.cli.terminal import progress_bar, show, tell
 from gtpsearch.integrations.display import counted
 
@@ -24,6 +30,7 @@ def command(
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The seed.")] = 0,
     store: LabelsStoreOption = None,
     captions: CaptionsOption = 4,
+    device: DeviceOption = Device.auto,
 ) -> None:
     """Train a head on timed sentences or captioned videos.
 
@@ -43,6 +50,7 @@ def command(
             '"end" or with "thumbnails", and no split other than "train".'
         )
 
+    from gtpsearch.gtp.devices import resolve_device
     from gtpsearch.gtp.head_file import load_head
     from gtpsearch.gtp.training.trainer import train
     from gtpsearch.indexer.store import head_file
@@ -52,7 +60,7 @@ def command(
     if out.exists():
         load_head(out)  # Only another head is ever replaced.
     with progress_bar() as update:
-        labelled = load_labelled(rows, store, update)
+        labelled = load_labelled(rows, store, update, device.value)
         tell(
             f"Training on {counted(len(labelled.moments), 'timed sentence')} and "
             f"{counted(len(labelled.scenes), 'captioned video')}."
@@ -64,6 +72,7 @@ def command(
             start=first,
             steps=steps,
             seed=seed,
+            device=resolve_device(device.value),
             on_step=lambda done: update("Training", done, steps),
         )
     show(

@@ -13,9 +13,10 @@ from dataclasses import asdict, dataclass
 import torch
 
 from gtpsearch.gtp.backbone import Sentence
+from gtpsearch.gtp.devices import resolve_device
 from gtpsearch.gtp.errors import GtpSearchError, InputError
 from gtpsearch.gtp.text import MAX_SENTENCE_CHARACTERS
-from gtpsearch.indexer.scan import StrPath
+from gtpsearch.indexer.locations import StrPath
 from gtpsearch.indexer.store import Store, Video
 from gtpsearch.integrations.elasticsearch.hits import Exchange, Hit, HitReader, Json
 from gtpsearch.integrations.elasticsearch.video_field import Lookup, VideoField
@@ -60,7 +61,7 @@ class Enricher:
             if not 0 < seconds < math.inf:
                 raise InputError(f"The {name} is {seconds} s; it must be more than 0.")
         self._field = VideoField(video_field, path_map)
-        self._folder, self._device = store, device
+        self._folder, self._device = store, resolve_device(device)
         self._public_url, self._url_seconds = public_base(public_url), url_seconds
         self._budget_seconds = budget_seconds
         self._reader = HitReader()

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 import torch
 
-from gtpsearch.indexer.scan import StrPath
+from gtpsearch.indexer.locations import StrPath
 from gtpsearch.integrations.elasticsearch.enricher import Enricher
 from gtpsearch.integrations.elasticsearch.hits import Api, Exchange, Json
 from gtpsearch.integrations.http.defaults import BUDGET_SECONDS, SERVE_PORT, URL_SECONDS
@@ -39,7 +39,7 @@ class Hook:
         public_url: str = f"http://127.0.0.1:{SERVE_PORT}",
         url_seconds: int = URL_SECONDS,
         budget_seconds: float = BUDGET_SECONDS,
-        device: torch.device | str = "cpu",
+        device: torch.device | str = "auto",
     ) -> None:
         self._budget_seconds = budget_seconds
         self._enricher = Enricher(

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from gtpsearch.indexer.scan import StrPath, absolute
+from gtpsearch.indexer.locations import StrPath, is_address, locate
 from gtpsearch.integrations.elasticsearch.hits import Hit, Json
 
 Lookup = Callable[[str, Json], Mapping[str, Json]]
@@ -19,11 +19,11 @@ class VideoField:
     def __init__(self, name: str, path_map: Mapping[str, StrPath]) -> None:
         self._name = name
         self._prefixes = [
-            (prefix and prefix.replace("\\", "/").rstrip("/") + "/", absolute(path_map[prefix]))
+            (prefix and prefix.replace("\\", "/").rstrip("/") + "/", locate(path_map[prefix]))
             for prefix in sorted(path_map, key=len, reverse=True)
         ]
 
-    def paths_of(self, hits: Sequence[Hit], lookup: Lookup | None) -> list[list[Path]]:
+    def paths_of(self, hits: Sequence[Hit], lookup: Lookup | None) -> list[list[str]]:
         lacking = [
             hit.json
             for hit in hits
@@ -51,10 +51,12 @@ class VideoField:
         found = lookup(",".join(indices), body)["hits"]["hits"]
         return {(hit["_index"], hit["_id"]): hit for hit in found}
 
-    def paths(self, hit: Json) -> list[Path]:
+    def paths(self, hit: Json) -> list[str]:
         """The paths to try in the store. No file is touched: they come from someone's documents."""
         return [
-            absolute(path) for path in map(self._mapped, self._values(hit)) if path.is_absolute()
+            path if is_address(path) else str(locate(path))
+            for path in map(self._mapped, self._values(hit))
+            if is_address(path) or Path(path).is_absolute()
         ]
 
     def _values(self, hit: Json) -> list[str]:
@@ -62,12 +64,12 @@ class VideoField:
             return [hit["_id"]] if "_id" in hit else []
         return [*_strings(hit.get("_source"), self._name), *_strings(hit.get("fields"), self._name)]
 
-    def _mapped(self, value: str) -> Path:
+    def _mapped(self, value: str) -> str:
         slashed = value.replace("\\", "/")
         for prefix, folder in self._prefixes:
             if slashed.startswith(prefix):  # The empty prefix leaves absolute paths as they are.
-                return folder / slashed.removeprefix(prefix)
-        return Path(value)
+                return str(folder / slashed.removeprefix(prefix))
+        return value
 
 
 def _strings(node: object, name: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fastapi import HTTPException
 
-from gtpsearch.indexer.scan import StrPath
+from gtpsearch.indexer.locations import StrPath
 from gtpsearch.indexer.store import Store, Video
 from gtpsearch.integrations.http.signing import UrlSigner
 from gtpsearch.query.render import render

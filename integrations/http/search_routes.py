@@ -13,6 +13,7 @@ from fastapi.responses import FileResponse
 
 from gtpsearch.gtp.assets import backbone_files
 from gtpsearch.gtp.batching import Batcher
+from gtpsearch.gtp.devices import resolve_device
 from gtpsearch.gtp.errors import NoStoreError
 from gtpsearch.integrations.display import findings
 from gtpsearch.integrations.http.library import Library
@@ -40,7 +41,7 @@ _URL_SECONDS = 24 * 3600  # A page may stay open all day.
 
 class Searches:
     def __init__(self, library: Library, device: str) -> None:
-        self._library, self._device = library, device
+        self._library, self._device = library, resolve_device(device)
         self._batcher = Batcher(self._run, most=_BATCH, waiting=MAX_WAITING)
 
     @cached_property

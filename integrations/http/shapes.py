@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from gtpsearch.gtp.summary.concepts import Scenario
 from gtpsearch.indexer.annotations import Task
+from gtpsearch.indexer.locations import Location
 from gtpsearch.integrations.display import printable
 from gtpsearch.query import Chapter, Clip, Concept
 
@@ -44,8 +45,8 @@ class VideoInfo(BaseModel):
     proxy: str = Field(description="The URL of a small silent copy, which always plays.")
 
     @classmethod
-    def of(cls, video_id: str, path: Path, duration: float, offline: bool) -> Self:
-        playable = not offline and path.suffix.lower() in PLAYABLE_TYPES
+    def of(cls, video_id: str, path: Location, duration: float, offline: bool) -> Self:
+        playable = isinstance(path, Path) and not offline and path.suffix.lower() in PLAYABLE_TYPES
         return cls(
             id=video_id,
             name=printable(path.name),

@@ -52,6 +52,7 @@ def public_base(url: str) -> str:
 def _kept_key(path: Path) -> str:
     try:
         if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
             # Only its owner can read it. Of processes that race here, the first link wins.
             with tempfile.NamedTemporaryFile("w", dir=path.parent) as file:
                 print(secrets.token_hex(32), file=file, flush=True)

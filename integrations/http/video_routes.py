@@ -1,13 +1,14 @@
 """The routes that show the store and its videos. A file is only ever named by its video's id."""
 
+from pathlib import Path
+
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import FileResponse
 
 from gtpsearch.gtp.errors import NoStoreError
 from gtpsearch.gtp.timeline import CLIP_SECONDS
-from gtpsearch.indexer.scan import exists
-from gtpsearch.indexer.store import proxy_path
-from gtpsearch.indexer.writer import is_being_written
+from gtpsearch.indexer.blobs import proxy_name
+from gtpsearch.indexer.locations import is_reachable
 from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.shapes import API, PLAYABLE_TYPES, StoreState, VideoInfo
 
@@ -25,7 +26,7 @@ def video_routes(library: Library) -> APIRouter:
         except NoStoreError:
             return StoreState(videos=0, duration=0, indexing=False)
         return StoreState(
-            videos=videos, duration=duration, indexing=is_being_written(library.store)
+            videos=videos, duration=duration, indexing=library.store.database.is_locked()
         )
 
     @router.get("/videos/{video_id}")
@@ -34,12 +35,12 @@ def video_routes(library: Library) -> APIRouter:
         found = library.video(video_id)
         if (path := library.store.path_of(found)) is None:
             raise HTTPException(404, "This video is not in the store.")
-        return VideoInfo.of(found.id, path, found.duration_seconds, not exists(path))
+        return VideoInfo.of(found.id, path, found.duration_seconds, not is_reachable(path))
 
     @router.get("/videos/{video_id}/source", response_class=FileResponse)
     def source(video_id: str) -> FileResponse:
-        """The video's own file, if it is there and unchanged. Ranges work."""
-        if (path := library.store.unchanged_source(library.video(video_id).id)) is None:
+        """The video's own file, if it is on this machine and unchanged. Ranges work."""
+        if not isinstance(path := library.store.unchanged_source(library.video(video_id).id), Path):
             raise HTTPException(404, "This video's file is offline, or has changed.")
         media_type = PLAYABLE_TYPES.get(path.suffix.lower(), "application/octet-stream")
         return FileResponse(path, media_type=media_type)
@@ -47,7 +48,9 @@ def video_routes(library: Library) -> APIRouter:
     @router.get("/videos/{video_id}/proxy", response_class=FileResponse)
     def proxy(video_id: str) -> FileResponse:
         """The small silent copy. Ranges work."""
-        path = proxy_path(library.store.folder, library.video(video_id).id)
+        copy = library.cache.folder / f"{library.video(video_id).id}-proxy.mp4"
+        if (path := library.store.blobs.local(proxy_name(video_id), copy)) == copy:
+            library.cache.note(copy)
         if not path.exists():
             raise HTTPException(404, "This video's proxy is missing from the store.")
         return FileResponse(path, media_type="video/mp4")

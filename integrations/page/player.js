@@ -36,6 +36,7 @@ function playFrom(seconds, summaryUrl = null) {
   } else if (summaryUrl) load(summaryUrl, seconds, "This is the summary.");
   else if (video.source) load(video.source, seconds, "", unplayable);
   else if (video.offline) fromProxy("The file is offline.");
+  else if (video.path.includes("://")) fromProxy("The file is on another server.");
   else unplayable();
 }
 

@@ -1,0 +1,93 @@
+"""Where a file is: on this machine, or at an fsspec address such as s3://bucket/a.mp4."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Set
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from gtpsearch.gtp.errors import InputError
+
+if TYPE_CHECKING:
+    from upath import UPath
+
+Location: TypeAlias = "Path | UPath"
+StrPath = str | os.PathLike[str]
+Named: TypeAlias = "StrPath | UPath"
+
+_ADDRESS = re.compile(r"([A-Za-z][\w+.:-]+)://([^/]*)")
+
+
+def is_address(name: object) -> bool:
+    return _ADDRESS.match(str(name)) is not None
+
+
+def locate(name: Named) -> Location:
+    """The one spelling of a path in the store. Links keep the name that the user gave them."""
+    text = os.fspath(name) if isinstance(name, os.PathLike) and not is_address(name) else str(name)
+    if not (found := _ADDRESS.match(text)):
+        return Path(os.path.abspath(os.path.expanduser(text)))  # noqa: PTH100, PTH111
+    scheme, authority = found.groups()
+    if ("@" in authority and ":" in authority.rpartition("@")[0]) or (
+        scheme.startswith("http") and ("?" in text or "@" in authority)
+    ):
+        raise InputError(
+            f"Leave credentials out of the {scheme} address, which the store keeps. Give them in "
+            "the environment, such as AWS_ACCESS_KEY_ID, or in fsspec's configuration."
+        )
+    try:
+        address = _address(text)
+        address.fs  # noqa: B018 (it imports the protocol's package)
+    except (ImportError, ValueError) as error:
+        raise InputError(
+            f"Cannot use {scheme} addresses: {error}. For S3, install gtpsearch's `cluster` extra."
+        ) from error
+    return address
+
+
+def locate_all(names: "Named | Iterable[Named]") -> list[Location]:
+    if isinstance(names, Iterable) and not isinstance(names, str):
+        return [locate(name) for name in names]
+    return [locate(names)]
+
+
+def relative_to(file: Path, name: str) -> Location:
+    """A path that a file of labels or queries gives."""
+    return locate(name if is_address(name) else file.parent / name)
+
+
+def to_bytes(location: Location) -> bytes:
+    return os.fsencode(str(location))
+
+
+def from_stored(name: bytes | str) -> Location:
+    text = os.fsdecode(name)
+    return _address(text) if is_address(text) else Path(text)
+
+
+def is_reachable(location: Location) -> bool:
+    """An address is taken on trust: asking would slow every query, and need credentials."""
+    return not isinstance(location, Path) or os.path.exists(location)
+
+
+def is_under(location: Location, roots: Set[Location]) -> bool:
+    return location in roots or not roots.isdisjoint(location.parents)
+
+
+@contextmanager
+def as_os_errors() -> Iterator[None]:
+    """The clients behind fsspec share no base class, and seldom fill in `strerror`."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise
+        kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
+        raise kind(None, f"{type(error).__name__}: {error}") from error
+
+
+def _address(text: str) -> "UPath":
+    from upath import UPath
+
+    return UPath(text.rstrip("/"), use_listings_cache=False)  # A kept listing hides changes.

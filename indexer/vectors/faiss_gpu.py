@@ -1,0 +1,46 @@
+"""Cluster and search on a GPU, where faiss-gpu is installed. The files are the same either way."""
+
+import logging
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+_MOST_NEAREST = 2048  # FAISS's limit on a GPU.
+
+_log = logging.getLogger(__name__)
+_faiss: Any = faiss  # The stubs of faiss-cpu lack these functions.
+
+
+class Gpu:
+    def __init__(self) -> None:
+        self._resources = _faiss.StandardGpuResources()
+        self._copies: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+        self._assigner: Any = None
+
+    def lend_to_clustering(self, index: Any) -> None:
+        self._assigner = _faiss.GpuIndexFlatIP(self._resources, index.d)  # FAISS does not own it.
+        index.clustering_index = self._assigner
+
+    def scan(
+        self, index: Any, vector: NDArray[np.float32], clusters: int
+    ) -> tuple[NDArray[np.float32], NDArray[np.int64]] | None:
+        """The nearest clips of those clusters, or None if the GPU has no room for the index."""
+        if index not in self._copies:
+            try:
+                self._copies[index] = _faiss.index_cpu_to_gpu(self._resources, 0, index)
+            except RuntimeError as error:
+                _log.warning("Part of the vector index stays on the CPU: %s", error)
+                self._copies[index] = None
+        if (copy := self._copies[index]) is None:
+            return None
+        copy.nprobe = clusters
+        (cosines,), (labels,) = copy.search(vector[None], _MOST_NEAREST)
+        return cosines[labels >= 0], labels[labels >= 0]
+
+
+def find_gpu(device: str) -> Gpu | None:
+    usable = device != "cpu" and hasattr(faiss, "StandardGpuResources") and faiss.get_num_gpus()
+    return Gpu() if usable else None
