@@ -7,14 +7,12 @@ store that is finished this way must equal that of an undisturbed run, and answe
 import contextlib
 import itertools
 import json
-import os
 import random
 import shutil
 import sqlite3
 import subprocess
 import sys
 import time
-import uuid
 from pathlib import Path
 
 import psutil
@@ -30,22 +28,20 @@ VIDEOS = 60
 VICTIMS = ("the command", "Ray's driver", "every process")
 
 
-def marked(mark: str) -> list[psutil.Process]:
+def survivors(earlier: list[psutil.Process], home: str | None) -> list[psutil.Process]:
+    """Also any that started too late to be listed: all of Ray's run in its private home."""
     found = []
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
-            # Ray's workers overwrite their environment with their title, but keep their folder.
-            if process.environ().get("KILLS_MARK") == mark or "ray::" in process.name():
-                found += [process] if process.status() != psutil.STATUS_ZOMBIE else []
+            ours = process in earlier or (home and process.cwd().startswith(home))
+            found += [process] if ours and process.status() != psutil.STATUS_ZOMBIE else []
     return found
 
 
 def index_until(library: Path, store: Path, seconds: float | None, victim: str) -> bool:
     """Whether the run was killed."""
-    mark = uuid.uuid4().hex
     command = psutil.Popen(
         [str(GTPSEARCH), "index", str(library), "--store", str(store)],
-        env=os.environ | {"KILLS_MARK": mark},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
@@ -53,6 +49,7 @@ def index_until(library: Path, store: Path, seconds: float | None, victim: str) 
         assert command.wait(seconds) == 0
         return False
     everyone = [command, *command.children(recursive=True)]
+    home = everyone[1].cwd() if everyone[1:] else None
     for process in (
         dict(zip(VICTIMS, (everyone[:1], everyone[1:2], everyone), strict=True))[victim] or everyone
     ):
@@ -60,7 +57,7 @@ def index_until(library: Path, store: Path, seconds: float | None, victim: str) 
             process.kill()
     command.wait(30)
     deadline = time.monotonic() + 10
-    while left := marked(mark):
+    while left := survivors(everyone, home):
         assert time.monotonic() < deadline, f"After killing {victim}, these stayed: {left}"
         time.sleep(0.1)
     return True

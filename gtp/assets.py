@@ -62,4 +62,5 @@ def backbone_files() -> BackboneFiles:
                 "Face cache from another machine and point HF_HOME at it."
             ) from error
     converted = Path(constants.HF_ASSETS_CACHE, "gtpsearch")
-    return BackboneFiles(*(Path(path).absolute() for path in (*paths, converted)))
+    weights, tokenizer = (Path(path).absolute() for path in paths)
+    return BackboneFiles(weights, tokenizer, converted.absolute())

@@ -7,6 +7,7 @@ clusters on one machine. It prints the head's address and the other node's proce
 import os
 import signal
 from pathlib import Path
+from typing import Any
 
 from gtpsearch.indexer.ray_guard import require_guard
 
@@ -15,7 +16,7 @@ def main() -> None:
     require_guard()
     from ray.cluster_utils import Cluster
 
-    cluster = Cluster()
+    cluster: Any = Cluster()
     quick_to_notice = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 1000}
     for name, own in (("head", {"_system_config": quick_to_notice}), ("other", {})):
         ((folder := Path.home() / name) / "ray").mkdir(parents=True)

@@ -30,7 +30,7 @@ def command(
     ] = None,
     min_shots: Annotated[
         int, typer.Option(min=1, metavar="N", help="A concept is present from this many shots on.")
-    ] = 5,
+    ] = 20,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The seed.")] = 0,
     as_json: JsonOption = False,
 ) -> None:
