@@ -64,5 +64,9 @@ def compare(store: Store, found: Sequence[SourceFile], retry_failed: bool) -> Ch
 def absent_under(store: Store, roots: Sequence[Location], changes: Changes) -> Absent:
     """After the intake, which forgets the old paths of files that moved."""
     wanted = set(roots)
-    unseen = {source for source in changes.unseen if is_under(source.path, wanted)}
-    return absent_files(unseen & store.source_files().keys() if unseen else ())
+    places = {source.root for source in changes.unseen if is_under(source.path, wanted)}
+    known = store.source_files() if places else ()
+    absent = absent_files(source for source in known if source.root in places)
+    return Absent(
+        *([p for p in some if is_under(p, wanted)] for some in (absent.missing, absent.offline))
+    )

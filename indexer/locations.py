@@ -29,9 +29,8 @@ def locate(name: Named) -> Location:
     if not (found := _ADDRESS.match(text)):
         return Path(os.path.abspath(os.path.expanduser(text)))  # noqa: PTH100, PTH111
     scheme, authority = found.groups()
-    if ("@" in authority and ":" in authority.rpartition("@")[0]) or (
-        scheme.startswith("http") and ("?" in text or "@" in authority)
-    ):
+    has_password = "@" in text and re.match(r"[^@]*:(?!\d+$)", authority)  # It may hold a slash.
+    if has_password or (scheme.startswith("http") and ("?" in text or "@" in authority)):
         raise InputError(
             f"Leave credentials out of the {scheme} address, which the store keeps. Give them in "
             "the environment, such as AWS_ACCESS_KEY_ID, or in fsspec's configuration."

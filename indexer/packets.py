@@ -61,6 +61,8 @@ class Packets:
             raise UnreadableError(error) from error
         except av.FFmpegError:
             self.damaged = True
+        except IndexError:  # PyAV, after the last packet, if a stream first appeared midway.
+            pass
         self.damaged |= 0 < end < self.stated_seconds - 1 - self._step * self._tick_seconds
 
     def _mend_clock(self, packet: "av.Packet[Any]") -> None:

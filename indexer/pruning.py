@@ -43,7 +43,8 @@ def _plan(store: Store, roots: Sequence[Location] | None, offline: bool) -> Prun
     if roots is None:
         absent = absent_files(sources)
         gone = {*absent.missing, *(absent.offline if offline else ())}
-        gone.update(path for path in failed if not is_reachable(path))
+        unindexed = failed.keys() - {source.path for source in sources}
+        gone.update(path for path in unindexed if not is_reachable(path))
         kept_offline = 0 if offline else len(absent.offline)
     else:
         wanted = set(roots)

@@ -13,14 +13,8 @@ _SWITCHES = {
     # Despite its name, this makes Ray use loopback on every system. It is read on import.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }
-# Workers must still find these, which are looked for under the real home.
-_CREDENTIAL_PLACES = {
-    "AWS_CONFIG_FILE": "~/.aws/config",
-    "AWS_SHARED_CREDENTIALS_FILE": "~/.aws/credentials",
-    "AZURE_CONFIG_DIR": "~/.azure",
-    "CLOUDSDK_CONFIG": "~/.config/gcloud",
-    "FSSPEC_CONFIG_DIR": "~/.config/fsspec",
-}
+# Storage clients look for these in the home folder, so the private one links to the user's.
+_CREDENTIAL_FOLDERS = (".aws", ".azure", ".config/fsspec", ".config/gcloud", ".ssh")
 # Ray skips the metadata probe when the home folder holds this file.
 _CLUSTER_CONFIG = "ray_bootstrap_config.yaml"
 
@@ -40,9 +34,11 @@ def guarded_environment(home: Path, cluster: str | None = None) -> dict[str, str
         environment["PYTHONPATH"] = os.pathsep.join(folders)
     if cluster is not None:
         return {**environment, "RAY_USAGE_STATS_ENABLED": "0"}
-    kept = {name: str(Path(place).expanduser()) for name, place in _CREDENTIAL_PLACES.items()}
+    for name in _CREDENTIAL_FOLDERS:
+        if os.path.isdir(real := Path.home() / name):
+            (home / name).parent.mkdir(exist_ok=True)
+            (home / name).symlink_to(real, target_is_directory=True)
     return {
-        **{name: place for name, place in kept.items() if os.path.exists(place)},
         **environment,
         **_SWITCHES,
         "HOME": str(home),

@@ -8,7 +8,7 @@ from typing import Any
 
 import ray
 
-from gtpsearch.gtp.errors import VideoError
+from gtpsearch.gtp.errors import ModelError, VideoError
 from gtpsearch.indexer.job import Event, Failed, Job, Setup
 from gtpsearch.indexer.ray_guard import require_guard
 from gtpsearch.indexer.ray_nodes import Lease, Nodes, pinned_to
@@ -19,6 +19,7 @@ from gtpsearch.indexer.ray_tasks import Piece, pieces_of, video_task
 _OBJECT_STORE_BYTES = 256 * 2**20
 _CRASHES = 2  # Once may have been someone's `kill`, or a want of memory.
 _ATTEMPTS = 6
+_LOADING_MINUTES = 15  # A node may have to download the backbone.
 _EVENTS_IN_FLIGHT = 8
 
 
@@ -52,9 +53,11 @@ class RayRunner:
                 except ray.exceptions.RayError as error:
                     cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
                 if not isinstance(cause, ray.exceptions.RayError):
-                    if isinstance(cause, OSError):  # A full disk, say, which is no file's fault.
+                    if isinstance(cause, OSError | ModelError):  # No file's fault.
                         raise cause
-                    yield Failed(job, f"cannot be decoded ({cause})")
+                    yield Failed(
+                        job, f"cannot be decoded ({cause})", not isinstance(cause, MemoryError)
+                    )
                     return
                 lost = self._nodes.drop_if_lost(lease)
             crashes += isinstance(cause, ray.exceptions.WorkerCrashedError) and not lost
@@ -69,7 +72,14 @@ class RayRunner:
         task = self._task.options(**pinned_to(lease.node.id))
         events = task.remote(job, lease.models, self._shares_disk, sent)
         # The time that the models take to load is not the decoder's.
-        ray.get([actor.__ray_ready__.remote() for actor in lease.models.actors])
+        loading = [actor.__ray_ready__.remote() for actor in lease.models.actors]
+        try:
+            ray.get(loading, timeout=60 * _LOADING_MINUTES)
+        except ray.exceptions.GetTimeoutError:
+            raise ModelError(
+                f"A node did not load the models in {_LOADING_MINUTES} minutes. If another job "
+                "holds its GPUs, wait for that, or use --device cpu."
+            ) from None
         while ray.wait([events], timeout=self._stall_seconds)[0]:
             if (waiting := next(events, None)) is None:
                 return

@@ -16,7 +16,7 @@ import ray
 
 from gtpsearch.gtp.assets import backbone_files
 from gtpsearch.gtp.batching import joining
-from gtpsearch.gtp.errors import UnreadableError, VideoError
+from gtpsearch.gtp.errors import ModelError, UnreadableError, VideoError
 from gtpsearch.gtp.files import short_id
 from gtpsearch.gtp.int8_backbone import Int8Tower, int8_is_fast_here
 from gtpsearch.indexer.compute import Halves, compute
@@ -78,11 +78,18 @@ class RemoteModels:
     def embed(self, pictures: Pixels) -> Callable[[], Halves]:
         self._turn = (self._turn + 1) % (len(self.actors) - 1)
         features: ray.ObjectRef[Halves] = self.actors[self._turn].embed.remote(pictures)
-        return lambda: ray.get(features)
+        return lambda: _answer(features)
 
     def encode(self, features: Halves) -> Halves:
         encodings: ray.ObjectRef[Halves] = self.actors[-1].encode.remote(features)
-        return ray.get(encodings)
+        return _answer(encodings)
+
+
+def _answer(pending: "ray.ObjectRef[Halves]") -> Halves:
+    try:
+        return ray.get(pending)
+    except ray.exceptions.RayTaskError as error:
+        raise ModelError(f"A model failed: {error.cause!r}") from None
 
 
 @dataclass(frozen=True)

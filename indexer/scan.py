@@ -29,6 +29,8 @@ def scan(
     """A file named outright is tried whatever its suffix."""
     found: dict[Location, SourceFile] = {}
     for root in roots:
+        if is_excluded(root, exclude):
+            continue
         if not isinstance(root, Path):
             found |= {source.path: source for source in _listing(root, exclude)}
             continue

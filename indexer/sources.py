@@ -12,6 +12,8 @@ from typing import Any, Self
 
 from gtpsearch.indexer.locations import Location, as_os_errors, from_stored
 
+_NOT_THERE = (FileNotFoundError, NotADirectoryError)
+
 
 @dataclass(frozen=True, slots=True)
 class SourceFile:
@@ -49,8 +51,8 @@ class SourceFile:
 
     def was(self, old: "SourceFile") -> bool:
         """Of a file with the same content: whether that one has been moved here."""
-        absent = absent_files([old])
-        return bool(absent.missing or (absent.offline and old.modified_ns == self.modified_ns))
+        near = old.root == self.root or old.modified_ns == self.modified_ns
+        return near and old.mount == self.mount and isinstance(_fault(old), _NOT_THERE)
 
 
 @dataclass(frozen=True)
@@ -99,25 +101,36 @@ class Absent:
 
 
 def absent_files(sources: Iterable[SourceFile]) -> Absent:
+    """Give it all the files of each root, since one that is there vouches for its drive."""
+    faults = {source: _fault(source) for source in sources}
+    vouched = {(source.root, source.mount) for source, fault in faults.items() if fault is None}
+
     @cache
     def drive_is_there(root: str, mount: str) -> bool:
-        try:  # A drive that is unplugged leaves no folder, or an empty one.
+        # An unplugged drive leaves no folder, an empty one, or another drive in its place.
+        try:
             with as_os_errors():
-                return any(from_stored(root).iterdir()) and (not mount or os.path.ismount(mount))
+                return (root, mount) in vouched or (
+                    mount in ("", "/") and any(from_stored(root).iterdir())
+                )
         except OSError:
             return False
 
     absent = Absent([], [])
-    for source in sources:
-        try:
-            with as_os_errors():
-                source.path.stat()
-        except (FileNotFoundError, NotADirectoryError):
-            there = drive_is_there(source.root, source.mount)
+    for source, fault in faults.items():
+        if fault is not None:
+            there = isinstance(fault, _NOT_THERE) and drive_is_there(source.root, source.mount)
             (absent.missing if there else absent.offline).append(source.path)
-        except OSError:
-            absent.offline.append(source.path)
     return absent
+
+
+def _fault(source: SourceFile) -> OSError | None:
+    try:
+        with as_os_errors():
+            source.path.stat()
+    except OSError as error:
+        return error.with_traceback(None)
+    return None
 
 
 def _mount(path: Path, device: int) -> str:

@@ -48,7 +48,9 @@ def test_our_own_workers_find_the_users_credential_files(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     (credentials := tmp_path / "home/.aws/credentials").parent.mkdir(parents=True)
     credentials.touch()
-    assert guarded_environment(tmp_path)["AWS_SHARED_CREDENTIALS_FILE"] == str(credentials)
+    (private := tmp_path / "private").mkdir()
+    assert guarded_environment(private)["HOME"] == str(private)
+    assert (private / ".aws/credentials").samefile(credentials)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +58,7 @@ def test_our_own_workers_find_the_users_credential_files(tmp_path, monkeypatch):
     [
         (["index", ".", "--ray-address", "local"], "HOST:PORT"),
         (["index", ".", "--ray-address", "ray://127.0.0.1:1"], "Ray Client"),
-        (["index", "s3://key:hunter2@bucket/videos"], "Leave credentials out"),
+        (["index", "s3://key:hunter2/x@bucket/videos"], "Leave credentials out"),
         (["index", "nosuch://bucket"], "Cannot use nosuch addresses"),
         (["status", "--store", "s3://bucket/store"], "--blobs"),
         (["status", "--store", "postgresql://me:hunter2@x@127.0.0.1/db"], "percent-encoded"),

@@ -16,6 +16,7 @@ from gtpsearch.gtp import InputError, StoreError
 from gtpsearch.gtp.assets import thumbnails_folder
 from gtpsearch.gtp.files import fingerprint
 from gtpsearch.indexer import index, prune
+from gtpsearch.indexer.sources import Failure
 from gtpsearch.indexer.status import status
 from gtpsearch.indexer.store import Store
 from gtpsearch.indexer.vectors import open_vector_index
@@ -63,6 +64,19 @@ def test_a_drive_that_was_mounted_inside_the_library(library, monkeypatch):
         index(library)
     shutil.rmtree(library / "deep/er")
     assert state().offline == [library / "deep/er/b.MKV"]
+
+
+def test_another_drive_in_the_same_place_and_a_mirror_cost_nothing(library, monkeypatch):
+    mirror, ismount = shutil.copytree(library, library.with_name("mirror")), os.path.ismount
+    monkeypatch.setattr(os.path, "ismount", lambda p: Path(p) in (library, mirror) or ismount(p))
+    index(library)
+    with open_writer(None) as writer:  # The drive was pulled while this file was read again.
+        writer.fail(library / "a.mp4", Failure(None, None, "cannot be read"))
+    shutil.rmtree(library)
+    clock_video(library / "of another drive.mp4", ticks(1))
+    assert (prune().files, prune().offline) == ([], 2)
+    index(mirror)
+    assert prune(mirror).videos == 0
 
 
 def test_prune_removes_the_missing_with_all_that_was_made_of_them(library):
@@ -146,7 +160,7 @@ def test_what_could_not_be_read_is_tried_again_unasked(library, monkeypatch):
 )
 @pytest.mark.embedded
 def test_exclude(library, pattern):
-    index(library, exclude=[pattern.format(library)])
+    index(library.iterdir(), exclude=[pattern.format(library)])
     assert held() == {"a.mp4": 3}
 
 
@@ -211,9 +225,12 @@ STEPS = st.one_of(
 
 @pytest.fixture(scope="module")
 def contents(tmp_path_factory):
-    """Three videos of one, two and three clips, and one that is not a video."""
+    """Videos of one to four clips, and one that is not a video."""
     path = tmp_path_factory.mktemp("contents") / "a.mp4"
-    return [b"junk", *(clock_video(path, ticks(2 * n, 1), rate=1).read_bytes() for n in (1, 2, 3))]
+    return [
+        b"junk",
+        *(clock_video(path, ticks(2 * n, 1), rate=1).read_bytes() for n in (1, 2, 3, 4)),
+    ]
 
 
 @given(steps=st.lists(STEPS, min_size=8, max_size=20))
@@ -250,6 +267,7 @@ def test_any_history_leaves_the_store_as_a_simple_model_says(contents, steps):
                 for path in inside:
                     del stored[path]
 
+        do("write", "stays.mp4", 4)  # Without any, the drive might be another.
         do("write", "a.mp4", 1)
         do("write", "in/c.mp4", 2)
         for step in [("index",), *steps]:

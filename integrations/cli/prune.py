@@ -35,6 +35,6 @@ def command(
     )
     if report.offline:
         tell(
-            f"Kept {counted(report.offline, 'offline file')}: the indexed folder is gone or empty, "
+            f"Kept {counted(report.offline, 'offline file')}: the whole folder's videos are gone, "
             "as with an unplugged drive. `gtpsearch prune PATH` or --offline removes them."
         )

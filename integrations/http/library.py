@@ -1,16 +1,21 @@
 """What a server holds for its routes. The store may be made after the server has started."""
 
+import logging
+import os
 import threading
 from functools import cached_property
 from pathlib import Path
 
 from fastapi import HTTPException
 
+from gtpsearch.indexer.database import Postgres
 from gtpsearch.indexer.locations import StrPath
 from gtpsearch.indexer.store import Store, Video
 from gtpsearch.integrations.http.signing import UrlSigner
 from gtpsearch.query.render import render
 from gtpsearch.query.thumbnail_cache import ThumbnailCache
+
+_log = logging.getLogger(__name__)
 
 
 class Library:
@@ -28,6 +33,8 @@ class Library:
 
     @cached_property
     def signer(self) -> UrlSigner:
+        if isinstance(self.store.database, Postgres) and not os.environ.get("GTPSEARCH_URL_KEY"):
+            _log.warning("Without GTPSEARCH_URL_KEY, other nodes refuse this one's thumbnail URLs.")
         return UrlSigner(self.store.folder)
 
     def video(self, video_id: str) -> Video:
