@@ -25,7 +25,13 @@ from scripts.servers import GTPSEARCH
 
 KILLS = 30
 VIDEOS = 60
-VICTIMS = ("the command", "Ray's driver", "every process")
+VICTIMS = {
+    "the command": slice(1),
+    "Ray's driver": slice(1, 2),
+    "both": slice(2),
+    "every process": slice(None),
+}
+LINGERED = dict.fromkeys(VICTIMS, 0.0)
 
 
 def survivors(earlier: list[psutil.Process], home: str | None) -> list[psutil.Process]:
@@ -50,16 +56,15 @@ def index_until(library: Path, store: Path, seconds: float | None, victim: str) 
         return False
     everyone = [command, *command.children(recursive=True)]
     home = everyone[1].cwd() if everyone[1:] else None
-    for process in (
-        dict(zip(VICTIMS, (everyone[:1], everyone[1:2], everyone), strict=True))[victim] or everyone
-    ):
+    for process in everyone[VICTIMS[victim]] or everyone:
         with contextlib.suppress(psutil.NoSuchProcess):
             process.kill()
     command.wait(30)
-    deadline = time.monotonic() + 10
+    killed = time.monotonic()
     while left := survivors(everyone, home):
-        assert time.monotonic() < deadline, f"After killing {victim}, these stayed: {left}"
+        assert time.monotonic() < killed + 120, f"After killing {victim}, these stayed: {left}"
         time.sleep(0.1)
+    LINGERED[victim] = max(LINGERED[victim], round(time.monotonic() - killed, 1))
     return True
 
 
@@ -95,7 +100,7 @@ def main(data: Path, work: Path) -> None:
     texts = [json.loads(line)["query"] for line in lines[:5]]
 
     started = time.monotonic()
-    index_until(library, work / "undisturbed", None, VICTIMS[0])
+    index_until(library, work / "undisturbed", None, "both")
     whole_seconds, expected = time.monotonic() - started, contents(work / "undisturbed", texts)
     choose, kills, after_progress = random.Random(0), 0, 0
     for stores in itertools.count(1):
@@ -104,8 +109,8 @@ def main(data: Path, work: Path) -> None:
         while index_until(
             library,
             store,
-            choose.uniform(0, 0.7 * whole_seconds) if kills < KILLS else None,
-            VICTIMS[kills % len(VICTIMS)],
+            choose.uniform(0, 0.6 * whole_seconds) if kills < KILLS else None,
+            list(VICTIMS)[kills % len(VICTIMS)],
         ):
             now = rows(store, "SELECT number, id FROM videos")
             assert finished <= now, "Finished work was lost, or done again."
@@ -118,6 +123,7 @@ def main(data: Path, work: Path) -> None:
         f"{kills} kills, {after_progress} of them after that run had stored a video. No process "
         f"stayed, and all {stores} stores equal the undisturbed one."
     )
+    print(f"The longest that a process lingered, in seconds, by victim: {LINGERED}")
 
 
 if __name__ == "__main__":

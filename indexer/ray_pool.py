@@ -14,6 +14,8 @@ import tempfile
 from pathlib import Path
 from typing import Self
 
+import psutil
+
 from gtpsearch.gtp.errors import GtpSearchError
 from gtpsearch.indexer.job import Event, Job, Resized, Setup, Stopped
 from gtpsearch.indexer.ray_guard import guarded_environment
@@ -77,5 +79,9 @@ class RayPool:
         with contextlib.suppress(BrokenPipeError):
             self._requests.close()
         self._events.close()
-        self._driver.wait()
+        if self._driver.wait() and os.name == "posix":  # It was killed, and has not cleaned up.
+            for process in psutil.process_iter():
+                with contextlib.suppress(psutil.Error, OSError):
+                    if os.getsid(process.pid) == self._driver.pid:
+                        process.kill()
         shutil.rmtree(self._home, ignore_errors=True)
