@@ -79,9 +79,7 @@ def hours(scenes: list[Scene]) -> None:
     print("Share that shows a concept, then distinct scenes: summary, uniform, top by cosine")
     for scenario, its_rows in rows.items():
         *means, named = np.mean(its_rows, axis=0)
-        print(
-            f"{scenario} ({len(its_rows)}): {np.round(means, 3).tolist()}; scenario named {named:.0%}"
-        )
+        print(f"{scenario} ({len(its_rows)}): {np.round(means, 3).tolist()}; named {named:.0%}")
     print({f"{kind} called found": f"{np.mean(found):.0%}" for kind, found in told.items()})
 
 

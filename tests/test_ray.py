@@ -171,7 +171,9 @@ def test_no_room_for_a_proxy_stops_the_run_and_blames_no_file(tmp_path, sample_s
 
     def submit_to_a_full_disk(self, request):
         if isinstance(request, Job):
-            request.folder.mkdir(parents=True)
+            (tmp_path / "disk").mkdir()
+            request.folder.parent.mkdir(parents=True)
+            request.folder.symlink_to(tmp_path / "disk")
             request.proxy.symlink_to("/dev/full")
         submit(self, request)
 

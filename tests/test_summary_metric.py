@@ -63,7 +63,7 @@ def test_each_query_is_of_its_scenario():
     drawn = draw_queries(tags, 5, random)
     assert [len(set(pairs)) for pairs in drawn.values()] == [15, 15, 15, 1]
     for scenario, pairs in drawn.items():
-        assert {scenario_of(tags[:, pair].T) for pair in pairs} == {scenario}
+        assert {scenario_of((tags & (tags.sum(0) >= 5))[:, pair].T) for pair in pairs} == {scenario}
     used = set(itertools.chain(*drawn["together"], *drawn["apart"]))
     assert not used & {present for present, _ in drawn["some"]}
 

@@ -1,7 +1,5 @@
 """Reading the sentence from a request, and the video from a hit."""
 
-from pathlib import Path
-
 import pytest
 from elasticsearch.dsl import Q
 
@@ -96,7 +94,7 @@ def test_msearch_lines_with_blank_headers(start):
     ],
 )
 def test_the_video_field(hit):
-    assert VideoField("file.path", {}).paths(hit) == [Path("/v/a.mp4")]
+    assert VideoField("file.path", {}).paths(hit) == ["/v/a.mp4"]
 
 
 @pytest.mark.parametrize(
@@ -117,7 +115,7 @@ def test_the_longest_whole_prefix_is_mapped(value, expected):
         "/data": "/x",
         "": "/rest",
     }
-    assert VideoField("_id", path_map).paths({"_id": value}) == [Path(expected)]
+    assert VideoField("_id", path_map).paths({"_id": value}) == [expected]
 
 
 def test_only_filtered_hits_are_looked_up_and_a_failure_spares_the_others(caplog):
@@ -132,6 +130,6 @@ def test_only_filtered_hits_are_looked_up_and_a_failure_spares_the_others(caplog
         Hit({"_index": "i", "_id": "photo", "_source": {}}, None, False),
         Hit({"_index": "i", "_id": "filtered"}, None, True),
     ]
-    assert VideoField("path", {}).paths_of(hits, lookup) == [[Path("/a.mp4")], [], []]
+    assert VideoField("path", {}).paths_of(hits, lookup) == [["/a.mp4"], [], []]
     assert asked == [["filtered"]]
     assert "PermissionError" in caplog.text
