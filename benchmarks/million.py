@@ -18,6 +18,8 @@ import torch
 from benchmarks import stock_query
 from benchmarks.large_store import write_large_store
 from benchmarks.measure import measure
+from gtpsearch.gtp.files import fingerprint
+from gtpsearch.indexer.database import DATABASE_NAME
 from gtpsearch.gtp.sentence_cache import embed_cached
 from gtpsearch.indexer.store import Store
 from gtpsearch.indexer.vectors import Match
@@ -56,6 +58,8 @@ def warm(folder: Path, texts: Sequence[str], out: Path) -> dict[str, set[str]]:
     """Each sentence is new, and each thumbnail is cut afresh. The two sides take turns."""
     found = {}
     shutil.rmtree(out, ignore_errors=True)
+    for path in (folder / DATABASE_NAME, *folder.glob("vectors-*/*")):
+        fingerprint(path)  # Warm means in the page cache, as the stock side's weights are.
     with Searcher(folder) as searcher:
 
         def ours(text: str) -> None:
