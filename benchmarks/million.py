@@ -19,8 +19,8 @@ from benchmarks import stock_query
 from benchmarks.large_store import write_large_store
 from benchmarks.measure import measure
 from gtpsearch.gtp.files import fingerprint
-from gtpsearch.indexer.database import DATABASE_NAME
 from gtpsearch.gtp.sentence_cache import embed_cached
+from gtpsearch.indexer.database import DATABASE_NAME
 from gtpsearch.indexer.store import Store
 from gtpsearch.indexer.vectors import Match
 from gtpsearch.query import Searcher, ranking
