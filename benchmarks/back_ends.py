@@ -17,7 +17,7 @@ def main(data: Path, store: Path) -> None:
     lines = (data / "msrvtt/queries.jsonl").read_text(encoding="utf-8").splitlines()
     texts = [json.loads(line)["query"] for line in lines[:20]]
     with opensearch() as url, Searcher(store) as faiss, Searcher(store, vectors=url) as server:
-        same = sum(faiss.search(t, cutoff=False) == server.search(t, cutoff=False) for t in texts)
+        same = sum(faiss.search(t, all=True) == server.search(t, all=True) for t in texts)
     print(f"The top ten, with scores and clips, are the same for {same} of {len(texts)} queries.")
 
 

@@ -79,7 +79,7 @@ def rows(store: Path, query: str) -> set[tuple[object, ...]]:
 
 def contents(store: Path, texts: list[str]) -> object:
     with Searcher(store) as searcher:
-        answers = [searcher.search(text, k=1000, cutoff=False) for text in texts]
+        answers = [searcher.search(text, k=1000, all=True) for text in texts]
     return (
         rows(store, "SELECT id, clip, feature, encoding FROM videos JOIN clips ON video = number"),
         rows(store, "SELECT id, path FROM videos JOIN files ON video = number"),

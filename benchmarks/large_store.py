@@ -15,7 +15,7 @@ from gtpsearch.gtp.head_file import load_head
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer import index
 from gtpsearch.indexer.blobs import proxy_name
-from gtpsearch.indexer.job import Computed, Job
+from gtpsearch.indexer.job import Computed, Details, Job
 from gtpsearch.indexer.sources import SourceFile
 from gtpsearch.indexer.store import Store
 from gtpsearch.indexer.writer import StoreWriter, open_writer
@@ -46,7 +46,8 @@ def add_video(
     features.tofile(job.features)
     encodings.tofile(job.encodings)
     job.contrasts.write_text("50\n" * len(features))
-    computed = Computed(job, len(features), float(CLIP_SECONDS * len(features)), 1280, 720, False)
+    seconds, details = float(CLIP_SECONDS * len(features)), Details(30, False, None, [])
+    computed = Computed(job, len(features), seconds, 1280, 720, False, details)
     writer.add(computed, head_id, [SourceFile(job.source, 1, 1, "", "")])
 
 

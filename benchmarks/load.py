@@ -24,7 +24,7 @@ ROUNDS = 3
 def one_search(client: httpx.Client, text: str) -> tuple[float, float, int]:
     """Milliseconds to the answer and to the last thumbnail, and how many requests failed."""
     started = time.perf_counter()
-    answer = client.get("/api/v1/search", params={"query": text, "k": 12, "cutoff": False})
+    answer = client.get("/api/v1/search", params={"query": text, "k": 12, "all": True})
     answered = time.perf_counter()
     results = answer.json().get("results", [])
     replies = [answer, *(client.get(result["thumbnails"]["mp4"]) for result in results)]

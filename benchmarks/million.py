@@ -63,7 +63,7 @@ def warm(folder: Path, texts: Sequence[str], out: Path) -> dict[str, set[str]]:
     with Searcher(folder) as searcher:
 
         def ours(text: str) -> None:
-            results = searcher.search(text, cutoff=False)
+            results = searcher.search(text, all=True)
             fresh = out / uuid.uuid4().hex
             thumbnails = {searcher.render(result, out=fresh) for result in results}
             assert len(thumbnails) == 10

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gtpsearch.gtp.errors import ModelError
+from gtpsearch.gtp.files import absolute
 
 BACKBONE = "google/siglip2-base-patch16-224"
+SPEECH_MODEL = "openai/whisper-base"
 FEATURE_SIZE = 768
 PICTURE_SIDE = 224
 SHIPPED_HEAD = Path(__file__).parent / "weights" / "head.safetensors"
@@ -33,7 +35,7 @@ def cache_folder() -> Path:
     import platformdirs  # Here, so that the models run on a bare GPU machine.
 
     folder = os.environ.get("GTPSEARCH_CACHE") or platformdirs.user_cache_path("gtpsearch")
-    return Path(folder).expanduser().absolute()
+    return absolute(folder)
 
 
 def thumbnails_folder() -> Path:

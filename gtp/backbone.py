@@ -56,6 +56,11 @@ class SentenceEmbedder:
         """The results are on the CPU."""
         return in_batches(self._run, [self._token_ids(text) for text in texts], len(texts))
 
+    def words(self, text: str) -> list[str]:
+        """The tokens whose states are a sentence's `words`. The last is the mark of its end."""
+        pieces = self._tokenizer.id_to_piece(self._token_ids(text))
+        return [piece.replace("\u2581", " ").strip() for piece in pieces]
+
     def _run(self, rows: Sequence[list[int]]) -> list[Sentence]:
         padded = [row + [self._tokenizer.pad_id()] * (TOKENS - len(row)) for row in rows]
         vectors, states = self._forward(torch.tensor(padded, device=self._device))

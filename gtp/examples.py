@@ -13,13 +13,17 @@ Features = NDArray[np.float16]
 
 @dataclass(frozen=True)
 class Moment:
-    """A sentence, a video's features (T, 768), and which of its clips are right and pickable."""
+    """A sentence, a video's features (T, 768), and which of its clips are right and pickable.
+
+    If annotators chose `thumbnails`, the right clips are those of the most agreed.
+    """
 
     sentence: Sentence
     features: Features
     right: NDArray[np.bool_]
     pickable: NDArray[np.bool_]
     source: str
+    thumbnails: Sequence[list[int]] = ()
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,15 @@
-"""Naming a file by its content, and writing one so that readers never see half of it."""
+"""Local files: naming one by its content, and writing one so that nobody sees half of it."""
 
 import hashlib
+import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+
+def absolute(path: "str | os.PathLike[str]") -> Path:
+    return Path(path).expanduser().absolute()
 
 
 def fingerprint(path: Path) -> str:
@@ -14,6 +19,14 @@ def fingerprint(path: Path) -> str:
 
 def short_id(sha256: str) -> str:
     return sha256[:20]
+
+
+def folder_bytes(folder: Path) -> int:
+    total = 0
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # An indexer may be moving it.
+            total += path.stat().st_size
+    return total
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Score a head's thumbnails beside simple ways of choosing clips."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gtpsearch.gtp.examples import Moment, Scene
 from gtpsearch.gtp.metrics import Estimate, bootstrap, moment_f1
 from gtpsearch.gtp.network.head import Head
-from gtpsearch.gtp.selection import MAX_BATCH, excerpt, select
+from gtpsearch.gtp.selection import MAX_BATCH, Excerpt, excerpt, select
 from gtpsearch.gtp.timeline import MAX_PICKS
 
 HEAD = "head"
@@ -33,7 +33,10 @@ class MomentScores:
 
 def evaluate_moments(head: Head, moments: Sequence[Moment]) -> dict[str, MomentScores]:
     """By method. Intervals come from resampling the moments' sources."""
-    picks = _baseline_picks(moments) | _head_picks(head, moments)
+    picks = baseline_picks(moments) | {
+        CUES_ONLY: head_picks(head, moments, cues_only=True),
+        HEAD: head_picks(head, moments),
+    }
     f1 = {
         method: np.array([moment_f1(p, m.right) for p, m in zip(rows, moments, strict=True)])
         for method, rows in picks.items()
@@ -72,8 +75,8 @@ def plain_reels(scenes: Sequence[Scene]) -> list[Moment]:
     return moments
 
 
-def _head_picks(head: Head, moments: Sequence[Moment]) -> dict[str, list[list[int]]]:
-    picks: dict[str, list[list[int]]] = {CUES_ONLY: [], HEAD: []}
+def excerpts_of(head: Head, moments: Sequence[Moment]) -> Iterator[list[Excerpt]]:
+    """A batch at a time."""
     encodings: dict[int, NDArray[np.float16]] = {}
     for first in range(0, len(moments), MAX_BATCH):
         excerpts = []
@@ -81,24 +84,31 @@ def _head_picks(head: Head, moments: Sequence[Moment]) -> dict[str, list[list[in
             if id(m.features) not in encodings:  # The sentences of one video share its array.
                 encodings[id(m.features)] = head.encode_video(m.features)
             excerpts.append(excerpt(m.sentence, m.features, encodings[id(m.features)], m.pickable))
-        for method, rows in picks.items():
-            thumbnails = select(head, excerpts, cues_only=method == CUES_ONLY)
-            rows += [[pick.clip for pick in thumbnail] for thumbnail in thumbnails]
-    return picks
+        yield excerpts
 
 
-def _baseline_picks(moments: Sequence[Moment]) -> dict[str, list[list[int]]]:
+def head_picks(
+    head: Head, moments: Sequence[Moment], *, cues_only: bool = False
+) -> list[list[int]]:
+    return [
+        [pick.clip for pick in thumbnail]
+        for excerpts in excerpts_of(head, moments)
+        for thumbnail in select(head, excerpts, cues_only=cues_only)
+    ]
+
+
+def baseline_picks(moments: Sequence[Moment]) -> dict[str, list[list[int]]]:
     random = np.random.default_rng(0)
     cosines = [moment.features @ moment.sentence.vector.numpy() for moment in moments]
     return {
-        "random": [_top(random.random(len(row))) for row in cosines],
+        "random": [top_clips(random.random(len(row))) for row in cosines],
         "clips 2 to 6": [list(range(len(row)))[1 : 1 + MAX_PICKS] or [0] for row in cosines],
-        "cosine": [_top(row) for row in cosines],
+        "cosine": [top_clips(row) for row in cosines],
         SMOOTHED: [
-            _top(np.convolve(np.pad(row, 1, "edge"), [1, 1, 1], "valid")) for row in cosines
+            top_clips(np.convolve(np.pad(row, 1, "edge"), [1, 1, 1], "valid")) for row in cosines
         ],
     }
 
 
-def _top(scores: NDArray[np.floating]) -> list[int]:
+def top_clips(scores: NDArray[np.floating]) -> list[int]:
     return sorted(np.argsort(-scores, kind="stable")[:MAX_PICKS].tolist())

@@ -12,7 +12,7 @@ from torch import Tensor
 from gtpsearch.gtp.backbone import Sentence
 from gtpsearch.gtp.devices import full_precision, in_batches
 from gtpsearch.gtp.network.batch import Batch, pad
-from gtpsearch.gtp.network.head import Head
+from gtpsearch.gtp.network.head import Head, HeadOutput
 from gtpsearch.gtp.timeline import CLIP_SECONDS, WINDOW_CLIPS, around, clip_span
 
 MAX_BATCH = 128
@@ -90,14 +90,19 @@ def select(head: Head, excerpts: Sequence[Excerpt], *, cues_only: bool = False) 
     return in_batches(partial(_select, head, cues_only), excerpts, MAX_BATCH)
 
 
-def _select(head: Head, cues_only: bool, some: Sequence[Excerpt]) -> list[list[Pick]]:
+@torch.inference_mode()
+def run_head(head: Head, some: Sequence[Excerpt], *, cues_only: bool = False) -> HeadOutput:
     batch = Batch.of(
         [e.features for e in some], [e.sentence for e in some], [e.pickable for e in some]
     ).to(head.device)
     encodings = pad([e.encodings for e in some]).to(head.device).float()
     keep = torch.zeros(len(some), dtype=torch.bool, device=head.device) if cues_only else None
     with full_precision(head.device):
-        output = head(batch, encodings, keep=keep)
+        return head(batch, encodings, keep=keep)
+
+
+def _select(head: Head, cues_only: bool, some: Sequence[Excerpt]) -> list[list[Pick]]:
+    output = run_head(head, some, cues_only=cues_only)
     rows = zip(output.picks.places[:, 0].tolist(), output.relevance.sigmoid().tolist(), strict=True)
     return [
         [Pick(int(e.clips[place]), chances[place]) for place in places if place < len(e.clips)]

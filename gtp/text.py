@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from gtpsearch.gtp.errors import InputError
 
 MAX_SENTENCE_CHARACTERS = 2000
-MAX_FILE_CHARACTERS = 50_000_000
+MAX_FILE_BYTES = 50_000_000
 
 Row = TypeVar("Row")
 
@@ -30,17 +30,22 @@ def clean_sentence(text: str) -> str:
     return cleaned
 
 
+def decoded(content: bytes) -> str:
+    """UTF-8 or UTF-16, with or without a byte-order mark, and with any line ends."""
+    return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read()
+
+
 def read_text(path: Path) -> str:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_FILE_CHARACTERS + 1)
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes.")
+        return decoded(content)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    if len(text) > MAX_FILE_CHARACTERS:
-        raise InputError(f"{path} is over the limit of {MAX_FILE_CHARACTERS:,} characters.")
-    return text
+        raise InputError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from error
 
 
 def read_json_lines(

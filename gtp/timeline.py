@@ -1,6 +1,7 @@
 """Clips: clip k is the interval [2k, 2k + 2) of the timeline that a player shows."""
 
 import math
+import re
 from collections.abc import Iterator
 
 from gtpsearch.gtp.errors import InputError
@@ -9,6 +10,8 @@ CLIP_SECONDS = 2
 MAX_PICKS = 5
 WINDOW_CLIPS = 128
 """The most clips that the head reads at once, in training and in use."""
+
+_UNIT_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 
 
 def clip_count(duration_seconds: float) -> int:
@@ -19,6 +22,23 @@ def clip_span(clip: int, duration_seconds: float) -> tuple[float, float]:
     """Start and end in seconds. Only the last clip can be shorter than the others."""
     start = float(clip * CLIP_SECONDS)
     return start, min(start + CLIP_SECONDS, duration_seconds)
+
+
+def clip_at(seconds: float, duration_seconds: float) -> int:
+    if not 0 <= seconds <= duration_seconds:
+        raise InputError(f"{seconds:g} s lies outside the video's {duration_seconds:g} s.")
+    return min(int(seconds // CLIP_SECONDS), clip_count(duration_seconds) - 1)
+
+
+def seconds_of(time: str | float) -> float | None:
+    """From a number of seconds, or as typed: "90s", "3 min", "1:30" or "1:02:03". Else None."""
+    text = str(time).strip().lower()
+    if re.fullmatch(r"\d{1,4}(:[0-5]\d){1,2}", text):
+        return sum(int(part) * 60**place for place, part in enumerate(text.split(":")[::-1]))
+    found = re.fullmatch(r"(\d{0,9}\.?\d{1,20})\s*([a-z]*)", text)
+    return (
+        float(found[1]) * _UNIT_SECONDS[found[2]] if found and found[2] in _UNIT_SECONDS else None
+    )
 
 
 def clips_starting_at(starts: object) -> list[int]:

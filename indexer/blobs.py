@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gtpsearch.gtp.errors import StoreError
-from gtpsearch.gtp.files import replacing
+from gtpsearch.gtp.files import folder_bytes, replacing
 from gtpsearch.indexer.database import PROXIES_FOLDER
 from gtpsearch.indexer.locations import Location, as_os_errors
 
@@ -36,7 +36,7 @@ class Blobs:
         self.root = root
 
     def put(self, name: str, file: Path) -> None:
-        """Uses up `file`. Readers learn of a blob only after this has returned."""
+        """`file` may be gone afterwards. Readers learn of a blob only after this has returned."""
         target = self.root / name
         with self._explained("write", name):
             if not isinstance(target, Path):
@@ -71,7 +71,7 @@ class Blobs:
     def size_bytes(self) -> int:
         with self._explained("list", ""):
             if isinstance(self.root, Path):
-                return sum(path.stat().st_size for path in self.root.rglob("*"))
+                return folder_bytes(self.root)
             return int(self.root.fs.du(self.root.path))
 
     @contextmanager

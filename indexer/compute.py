@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from gtpsearch.gtp.assets import FEATURE_SIZE
+from gtpsearch.gtp.speech import Word
 from gtpsearch.gtp.timeline import encoding_windows
 from gtpsearch.indexer.decode import open_video
+from gtpsearch.indexer.details import read_details
 from gtpsearch.indexer.job import HALF, Advanced, Computed, Job
 from gtpsearch.indexer.pixels import Pixels
 from gtpsearch.indexer.proxy import write_proxy
+from gtpsearch.indexer.sound import Samples
 
 _PICTURES_PER_BATCH = 4
 _SECONDS_BETWEEN_EVENTS = 0.5
@@ -32,6 +35,9 @@ class Models(Protocol):
 
     def encode(self, features: Halves) -> Halves:
         """The head's encodings of one window of features."""
+
+    def transcribe(self, samples: Samples) -> Callable[[], list[Word] | None]:
+        """Start on some sound. The function returned waits a moment for its words."""
 
 
 def compute(job: Job, source: Path, models: Models) -> Iterator[Advanced | Computed]:
@@ -64,7 +70,8 @@ def _steps(job: Job, source: Path, models: Models) -> Iterator[Advanced | Comput
         for read, keep in encoding_windows(count):
             encodings.write(models.encode(_read_features(job, read))[keep].astype(HALF).tobytes())
             yield Advanced(job, 1.0)
-    yield Computed(job, count, clip.end_seconds, *reader.size, reader.damaged)
+    details = yield from read_details(job, source, float(reader.fps))
+    yield Computed(job, count, clip.end_seconds, *reader.size, reader.damaged, details)
 
 
 class _FeatureWriter:

@@ -1,6 +1,5 @@
 """A store's tables: in a SQLite file, or on a PostgreSQL server."""
 
-import contextlib
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ import platformdirs
 import sqlalchemy as sa
 
 from gtpsearch.gtp.errors import InputError, StoreError
+from gtpsearch.gtp.files import folder_bytes
 from gtpsearch.indexer.locations import StrPath, is_address, locate
 
 DATABASE_NAME = "gtpsearch.db"
@@ -79,11 +79,7 @@ class Sqlite:
 
     def size_bytes(self) -> int:
         """With all else in its folder."""
-        total = 0
-        for path in self.folder.rglob("*"):
-            with contextlib.suppress(FileNotFoundError):  # An indexer may be moving it.
-                total += path.stat().st_size
-        return total
+        return folder_bytes(self.folder)
 
 
 class Postgres:

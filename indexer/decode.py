@@ -67,7 +67,7 @@ class VideoReader:
         # Keeping every nth frame of the source moves more smoothly than a fixed 15 fps.
         preview_fps = frames.fps / math.ceil(frames.fps / (PREVIEW_MAX_FPS + Fraction(1, 4)))
         self.previews_per_clip = max(2, round(preview_fps * CLIP_SECONDS))
-        self.stated_seconds = frames.stated_seconds
+        self.fps, self.stated_seconds = frames.fps, frames.stated_seconds
         self.size = (0, 0)
         """Width and height as displayed. Known once the first clip has been read."""
 

@@ -11,13 +11,25 @@ from pathlib import Path
 from gtpsearch.gtp.assets import backbone_files
 from gtpsearch.gtp.errors import UnreadableError
 from gtpsearch.gtp.files import fingerprint
+from gtpsearch.gtp.speech import speech_folder
 from gtpsearch.indexer.changes import Changes
-from gtpsearch.indexer.job import Advanced, Computed, Event, Failed, Identified, Job, Setup
+from gtpsearch.indexer.job import (
+    Advanced,
+    Computed,
+    Event,
+    Failed,
+    Identified,
+    Job,
+    Setup,
+    Task,
+    Transcribed,
+)
 from gtpsearch.indexer.locations import Location
 from gtpsearch.indexer.options import Options
 from gtpsearch.indexer.ray_pool import RayPool
-from gtpsearch.indexer.report import IndexProgress, IndexReport, Skipped
+from gtpsearch.indexer.report import IndexProgress, IndexReport, Skipped, Stage
 from gtpsearch.indexer.sources import Failure, Sighting, SourceFile
+from gtpsearch.indexer.tracks import Tracks
 from gtpsearch.indexer.writer import StoreWriter
 
 _CHANGED = "changed while it was read; left for the next run"
@@ -53,16 +65,42 @@ class Intake:
         self.report.unchanged = changes.unchanged
         for failed in changes.failed:
             self.skip(failed.path, f"{failed.reason} (as before; --retry-failed tries it again)")
-        total = len(changes.changed)
-        with self._stack:
-            for taken, source in enumerate(changes.changed, 1):
-                self._identify(source)
-                self._tell_progress(taken, total)
-                while self._pool and len(self._running) >= (
-                    self._pool.slots if taken < total else 1
-                ):
-                    self._handle(self._pool.next_event())
-                    self._tell_progress(taken, total)
+        self._run_all("indexing", changes.changed, self._identify)
+
+    def transcribe(self, found: Sequence[SourceFile]) -> None:
+        """Those of these files whose videos the speech model has yet to hear."""
+        if self._options.speech_model is None:
+            return
+        store = self._writer.store
+        wanted, held = Tracks(store).untranscribed(self._options.speech_model), store.source_files()
+        sources = {held[source]: source for source in found if held.get(source) in wanted}
+
+        def start(source: SourceFile) -> None:
+            video = store.videos([held[source]])[held[source]]
+            if not source.is_unchanged():
+                self.skip(source.path, _CHANGED)
+                return
+            self._submit(video.id, Sighting.now(source), "transcribe", video.duration_seconds)
+
+        self._run_all("transcribing", list(sources.values()), start)
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _run_all(
+        self, stage: Stage, sources: Sequence[SourceFile], start: Callable[[SourceFile], None]
+    ) -> None:
+        def tell(taken: int) -> None:
+            left = sum(len(job.seen) * (1 - job.share) for job in self._running.values())
+            self._on_progress(IndexProgress(taken - left, len(sources), stage))
+
+        for taken, source in enumerate(sources, 1):
+            start(source)
+            tell(taken)
+            is_last = taken == len(sources)
+            while self._pool and len(self._running) >= (1 if is_last else self._pool.slots):
+                self._handle(self._pool.next_event())
+                tell(taken)
 
     def _identify(self, scanned: SourceFile) -> None:
         """A file at an address is read by a worker, so that it never passes through us."""
@@ -73,7 +111,7 @@ class Intake:
             self._fail(scanned, str(UnreadableError(error)), lasting=False)
             return
         if video_id is None:
-            self._submit(uuid.uuid4().hex, seen, only_identify=True)
+            self._submit(uuid.uuid4().hex, seen, "identify")
         else:
             self._place(seen, video_id)
 
@@ -90,16 +128,18 @@ class Intake:
         else:
             self._submit(video_id, seen)
 
-    def _submit(self, key: str, seen: Sighting, *, only_identify: bool = False) -> None:
+    def _submit(self, key: str, seen: Sighting, task: Task = "compute", seconds: float = 0) -> None:
         self._pool = self._pool or self._stack.enter_context(self._start_pool())
         self._running[key] = _Running([seen])
         folder = self._writer.staging / key
-        self._pool.submit(Job(key, seen.source.path, folder, self._options.exact, only_identify))
+        self._pool.submit(Job(key, seen.source.path, folder, self._options.exact, task, seconds))
 
     def _start_pool(self) -> RayPool:
         setup = Setup(**vars(self._options), head=self._head.read_bytes())
         if setup.ray_address is None:  # Our own Ray has a private home, with no caches in it.
             setup = replace(setup, backbone=backbone_files())
+            if setup.speech_model is not None:
+                setup = replace(setup, speech_folder=speech_folder(setup.speech_model))
         return RayPool(setup)
 
     def _handle(self, event: Event) -> None:
@@ -113,6 +153,10 @@ class Intake:
         elif seen[0].has_changed():
             for source in sources:
                 self.skip(source.path, _CHANGED)
+        elif isinstance(event, Transcribed):
+            self._add_transcript(event)
+        elif isinstance(event, Failed) and event.job.task == "transcribe":  # Its pictures stay.
+            self.skip(event.job.source, f"not transcribed: {event.reason}")
         elif isinstance(event, Failed):
             for source in sources:
                 self._fail(source, event.reason, lasting=event.lasting)
@@ -130,12 +174,14 @@ class Intake:
                 computed.duration_seconds,
             )
 
+    def _add_transcript(self, event: Transcribed) -> None:
+        store = self._writer.store
+        if video := store.video_with_id(event.job.video_id):
+            Tracks(store).set_transcript(video.number, str(self._options.speech_model), event.lines)
+            self.report.transcribed += 1
+
     def _fail(self, source: SourceFile, reason: str, *, lasting: bool) -> None:
         reason = reason.encode(errors="backslashreplace").decode()  # It may quote a file's name.
         size, time = (source.size_bytes, source.modified_ns) if lasting else (None, None)
         self._writer.fail(source.path, Failure(size, time, reason))
         self.skip(source.path, reason)
-
-    def _tell_progress(self, taken: int, total: int) -> None:
-        left = sum(len(job.seen) * (1 - job.share) for job in self._running.values())
-        self._on_progress(IndexProgress(taken - left, total))

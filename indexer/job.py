@@ -3,39 +3,44 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
 from gtpsearch.gtp.assets import BackboneFiles
 from gtpsearch.gtp.errors import UnreadableError, VideoError
+from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.locations import Location
 from gtpsearch.indexer.options import Options
 
 HALF = np.dtype("<f2")
 """Of features and encodings, from a job's files to the store's rows."""
 
+Task = Literal["identify", "compute", "transcribe"]
+
 
 @dataclass(frozen=True)
 class Setup(Options):
-    """On a cluster, each node finds its own `backbone`."""
+    """On a cluster, each node finds its own `backbone` and `speech_folder`."""
 
     head: bytes
     backbone: BackboneFiles | None = None
+    speech_folder: Path | None = None
 
 
 @dataclass(frozen=True)
 class Job:
     """Results stream to files in `folder`, so that no process holds a whole video's worth.
 
-    With `only_identify`, the job is to find the real `video_id`.
+    To "identify" is to find the real `video_id`. To "transcribe" needs the video's `seconds`.
     """
 
     video_id: str
     source: Location
     folder: Path
     exact: bool = False
-    only_identify: bool = False
+    task: Task = "compute"
+    seconds: float = 0
 
     @property
     def proxy(self) -> Path:
@@ -84,6 +89,22 @@ class Failed:
 
 
 @dataclass(frozen=True)
+class Transcribed:
+    job: Job
+    lines: list[Line]
+
+
+@dataclass(frozen=True)
+class Details:
+    """`recorded` is a Unix time. The `tracks` are the title and the subtitle streams."""
+
+    fps: float
+    has_sound: bool
+    recorded: float | None
+    tracks: list[list[Line]]
+
+
+@dataclass(frozen=True)
 class Computed:
     job: Job
     clip_count: int
@@ -91,6 +112,7 @@ class Computed:
     width: int
     height: int
     damaged: bool
+    details: Details
 
     def clip_rows(self) -> Iterator[dict[str, object]]:
         feature_bytes = self.job.features.stat().st_size // self.clip_count
@@ -123,4 +145,4 @@ class Resized:
     slots: int
 
 
-Event = Advanced | Identified | Failed | Computed
+Event = Advanced | Identified | Failed | Computed | Transcribed

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.speech import speech_folder
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Options:
     exact: bool
     stall_seconds: float
     ray_address: str | None
+    speech_model: str | None
 
     def check(self) -> None:
         if not 1 <= self.stall_seconds < math.inf:
@@ -24,6 +26,8 @@ class Options:
             from gtpsearch.gtp.devices import resolve_device
 
             resolve_device(self.device)
+        if self.ray_address is None and self.speech_model is not None:
+            speech_folder(self.speech_model)
         if self.ray_address not in (None, "auto"):
             _check_cluster(str(self.ray_address))
 

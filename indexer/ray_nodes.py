@@ -15,10 +15,17 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from gtpsearch.gtp.errors import GtpSearchError
 from gtpsearch.indexer.job import Setup
 from gtpsearch.indexer.ray_pool import local_slots
-from gtpsearch.indexer.ray_tasks import GPU_REQUESTS, BackboneActor, HeadActor, RemoteModels
+from gtpsearch.indexer.ray_tasks import (
+    GPU_REQUESTS,
+    BackboneActor,
+    HeadActor,
+    RemoteModels,
+    SpeechActor,
+)
 
 _LOCAL_ACTORS, _CLUSTER_ACTORS = 4, 16  # A laptop has other uses for its memory.
 _GPU_BATCHES_IN_FLIGHT = 8
+_SPEECH_GPU_SHARE = 0.25
 _SECONDS_BETWEEN_LOOKS = 5
 _SECONDS_SHUNNED = 60  # Ray takes a while to notice that a node is dead.
 _PING_SECONDS = 60
@@ -32,12 +39,17 @@ class Node:
     slots: int
     head: Any
     backbones: list[Any] = field(default_factory=list)
+    speech: Any = None
     busy: int = 0
+
+    @property
+    def actors(self) -> list[Any]:
+        """Without `speech`, whose queue can be minutes long."""
+        return [self.head, *self.backbones]
 
     def answers(self) -> bool:
         try:
-            actors = (self.head, *self.backbones)
-            ray.get([actor.__ray_ready__.remote() for actor in actors], timeout=_PING_SECONDS)
+            ray.get([actor.__ray_ready__.remote() for actor in self.actors], timeout=_PING_SECONDS)
         except ray.exceptions.RayError:
             return False
         return True
@@ -77,8 +89,10 @@ class Nodes:
             lenders = [n for n in self._nodes.values() if n.backbones]
             lender = node if node.backbones else random.choice(lenders)
         in_flight = _GPU_BATCHES_IN_FLIGHT if self._on_gpus else len(lender.backbones) + 1
+        turn = random.randrange(len(lender.backbones))
+        models = RemoteModels(lender.backbones, node.head, lender.speech, in_flight, turn)
         try:
-            yield Lease(node, lender, RemoteModels(lender.backbones, node.head, in_flight))
+            yield Lease(node, lender, models)
         finally:
             with self._changed:
                 node.busy -= 1
@@ -91,7 +105,7 @@ class Nodes:
                 if self._nodes.get(node.id) is node:
                     del self._nodes[node.id]
                     self._lost[node.id], self._next_look = time.monotonic(), 0
-                    for actor in (node.head, *node.backbones):
+                    for actor in filter(None, (*node.actors, node.speech)):
                         ray.kill(actor)
         return bool(lost)
 
@@ -119,7 +133,8 @@ class Nodes:
         slots = local_slots() if is_local and not self._on_gpus else cores + 1
         node = Node(node_id, slots, head.remote(setup))
         if self._on_gpus:
-            on_gpu = backbone.options(num_gpus=1, max_concurrency=2 * GPU_REQUESTS)
+            share = 1 - _SPEECH_GPU_SHARE * (setup.speech_model is not None)
+            on_gpu = backbone.options(num_gpus=share, max_concurrency=2 * GPU_REQUESTS)
             gpus = int(resources.get("GPU", 0))
             node.backbones = [
                 on_gpu.remote(setup, setup.device, cores // gpus or 1) for _ in range(gpus)
@@ -127,4 +142,10 @@ class Nodes:
         else:
             count = min(cores, _LOCAL_ACTORS if is_local else _CLUSTER_ACTORS)
             node.backbones = [backbone.remote(setup, "cpu", cores // count) for _ in range(count)]
+        if setup.speech_model is not None and node.backbones:
+            share, device = (_SPEECH_GPU_SHARE, "cuda") if self._on_gpus else (0, "cpu")
+            speech: Any = ray.remote(**pinned_to(node_id), num_gpus=share, max_restarts=-1)(
+                SpeechActor
+            )
+            node.speech = speech.remote(setup, device, cores)
         return node

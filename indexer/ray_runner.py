@@ -72,7 +72,9 @@ class RayRunner:
         task = self._task.options(**pinned_to(lease.node.id))
         events = task.remote(job, lease.models, self._shares_disk, sent)
         # The time that the models take to load is not the decoder's.
-        loading = [actor.__ray_ready__.remote() for actor in lease.models.actors]
+        loading = [
+            actor.__ray_ready__.remote() for actor in (lease.node.head, *lease.lender.actors)
+        ]
         try:
             ray.get(loading, timeout=60 * _LOADING_MINUTES)
         except ray.exceptions.GetTimeoutError:

@@ -5,10 +5,10 @@ busy, and a decoder's crash costs only its own file. Each imports only what it r
 """
 
 import hashlib
-import random
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,35 +18,28 @@ from gtpsearch.gtp.assets import backbone_files
 from gtpsearch.gtp.batching import joining
 from gtpsearch.gtp.errors import ModelError, UnreadableError, VideoError
 from gtpsearch.gtp.files import short_id
-from gtpsearch.gtp.int8_backbone import Int8Tower, int8_is_fast_here
+from gtpsearch.gtp.picture_model import picture_model
+from gtpsearch.gtp.speech import Transcriber, Word, speech_folder
 from gtpsearch.indexer.compute import Halves, compute
 from gtpsearch.indexer.job import Advanced, Computed, Event, Failed, Identified, Job, Setup
 from gtpsearch.indexer.locations import Location, as_os_errors
 from gtpsearch.indexer.pixels import Pixels
+from gtpsearch.indexer.sound import Samples
+from gtpsearch.indexer.transcript import transcribe
 
 GPU_REQUESTS = 32
 """How many small batches, from any videos, a GPU joins into one."""
 
 _PIECE_BYTES = 8 * 2**20
+_WORK: dict[str, Callable[..., Iterator[Event]]] = {"compute": compute, "transcribe": transcribe}
 
 
 class BackboneActor:
     def __init__(self, setup: Setup, device: str, threads: int) -> None:
-        files = setup.backbone or backbone_files()
-        self._embed: Callable[[Pixels], Halves]
-        if device == "cpu" and not setup.exact and int8_is_fast_here():
-            self._embed = Int8Tower(files, "vision", threads).embed_pictures
-            return
-        import torch
-
-        from gtpsearch.gtp.backbone import PictureEmbedder
-        from gtpsearch.gtp.devices import resolve_device
-
-        torch.set_num_threads(threads)
-        embedder = PictureEmbedder(files, resolve_device(device), exact=setup.exact)
-        self._embed = (
-            embedder.embed if device == "cpu" else joining(embedder.embed, most=GPU_REQUESTS)
+        embed = picture_model(
+            setup.backbone or backbone_files(), device, threads, exact=setup.exact
         )
+        self._embed = embed if device == "cpu" else joining(embed, most=GPU_REQUESTS)
 
     def embed(self, pictures: Pixels) -> Halves:
         return self._embed(pictures)
@@ -69,23 +62,44 @@ class HeadActor:
         return self._head.encode_video(features)
 
 
+class SpeechActor:
+    def __init__(self, setup: Setup, device: str, threads: int) -> None:
+        self._setup, self._device, self._threads = setup, device, threads
+
+    @cached_property
+    def _transcriber(self) -> Transcriber:
+        """Not before it is needed: transcripts come after all features."""
+        import torch
+
+        torch.set_num_threads(self._threads)
+        folder = self._setup.speech_folder or speech_folder(str(self._setup.speech_model))
+        return Transcriber(folder, self._device)
+
+    def words(self, samples: Samples) -> list[Word]:
+        return self._transcriber.words(samples)
+
+
+@dataclass
 class RemoteModels:
-    def __init__(self, backbones: Sequence[Any], head: Any, batches_in_flight: int) -> None:
-        self.actors = [*backbones, head]
-        self.batches_in_flight = batches_in_flight
-        self._turn = random.randrange(len(backbones))
+    backbones: Sequence[Any]
+    head: Any
+    speech: Any
+    batches_in_flight: int
+    turn: int
 
     def embed(self, pictures: Pixels) -> Callable[[], Halves]:
-        self._turn = (self._turn + 1) % (len(self.actors) - 1)
-        features: ray.ObjectRef[Halves] = self.actors[self._turn].embed.remote(pictures)
-        return lambda: _answer(features)
+        self.turn = (self.turn + 1) % len(self.backbones)
+        return partial(_answer, self.backbones[self.turn].embed.remote(pictures))
 
     def encode(self, features: Halves) -> Halves:
-        encodings: ray.ObjectRef[Halves] = self.actors[-1].encode.remote(features)
-        return _answer(encodings)
+        return _answer(self.head.encode.remote(features))
+
+    def transcribe(self, samples: Samples) -> Callable[[], list[Word] | None]:
+        words = self.speech.words.remote(samples)
+        return lambda: _answer(words) if ray.wait([words], timeout=0.5)[0] else None
 
 
-def _answer(pending: "ray.ObjectRef[Halves]") -> Halves:
+def _answer(pending: Any) -> Any:
     try:
         return ray.get(pending)
     except ray.exceptions.RayTaskError as error:
@@ -115,16 +129,16 @@ def video_task(
     """`sent` holds the file's content, if only the driver can read it."""
     content = pieces_of(job.source) if sent is None else (ray.get(piece) for piece in sent)
     try:
-        if job.only_identify:
+        if job.task == "identify":
             yield from _identify(job, content)
         elif shares_disk and isinstance(job.source, Path):
-            yield from compute(job, job.source, models)
+            yield from _WORK[job.task](job, job.source, models)
         elif shares_disk:
-            yield from _fetch_and_compute(job, content, models)
+            yield from _fetch_and_work(job, content, models)
         else:
             with tempfile.TemporaryDirectory(prefix="gtpsearch") as folder:
                 yield from _sending_files(
-                    _fetch_and_compute(replace(job, folder=Path(folder)), content, models)
+                    _fetch_and_work(replace(job, folder=Path(folder)), content, models)
                 )
     except VideoError as error:
         yield Failed.of(job, error)
@@ -138,13 +152,13 @@ def _identify(job: Job, content: Iterator[bytes]) -> Iterator[Event]:
     yield Identified(job, short_id(digest.hexdigest()))
 
 
-def _fetch_and_compute(job: Job, content: Iterator[bytes], models: RemoteModels) -> Iterator[Event]:
+def _fetch_and_work(job: Job, content: Iterator[bytes], models: RemoteModels) -> Iterator[Event]:
     job.folder.mkdir(parents=True, exist_ok=True)
     with (copy := job.folder / f"source{job.source.suffix}").open("wb") as file:
         for data in content:
             file.write(data)
             yield Advanced(job, 0)
-    yield from compute(job, copy, models)
+    yield from _WORK[job.task](job, copy, models)
 
 
 def _sending_files(events: Iterator[Event]) -> Iterator[Event | Piece]:

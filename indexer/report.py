@@ -1,8 +1,11 @@
 """What `index` and `prune` tell their callers."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from gtpsearch.indexer.locations import Location
+
+Stage = Literal["indexing", "transcribing"]
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,7 @@ class Skipped:
 class IndexReport:
     """`indexed` counts new and changed files; `reencoded`, videos brought to a new head.
 
+    `subtitles` counts the files of them that were read, and `transcribed` counts videos.
     `offline` and `missing` count files of the store, under the paths given, that were not found.
     """
 
@@ -23,6 +27,8 @@ class IndexReport:
     offline: int = 0
     missing: int = 0
     reencoded: int = 0
+    subtitles: int = 0
+    transcribed: int = 0
     skipped: list[Skipped] = field(default_factory=list)
 
 
@@ -32,6 +38,7 @@ class IndexProgress:
 
     done: float
     total: int
+    stage: Stage = "indexing"
 
 
 @dataclass(frozen=True)

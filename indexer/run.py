@@ -1,13 +1,16 @@
 """`index`: the flow from paths to a store that is ready for queries."""
 
 from collections.abc import Callable, Iterable
+from contextlib import closing
 
+from gtpsearch.gtp.assets import SPEECH_MODEL
 from gtpsearch.indexer.changes import absent_under, compare, reachable
 from gtpsearch.indexer.intake import Intake
 from gtpsearch.indexer.locations import Named, StrPath, locate, locate_all
 from gtpsearch.indexer.options import Options
 from gtpsearch.indexer.report import IndexProgress, IndexReport
 from gtpsearch.indexer.scan import exclusions, scan
+from gtpsearch.indexer.sidecars import take_sidecars
 from gtpsearch.indexer.store import head_file
 from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
 from gtpsearch.indexer.writer import StoreWriter, open_writer
@@ -19,6 +22,8 @@ def index(
     store: StrPath | None = None,
     exclude: str | Iterable[str] = (),
     retry_failed: bool = False,
+    transcribe: bool = False,
+    speech_model: str = SPEECH_MODEL,
     exact: bool = False,
     stall_seconds: float = 120,
     head: StrPath | None = None,
@@ -30,26 +35,30 @@ def index(
 ) -> IndexReport:
     """Add the videos in these files and folders to a store, which is created if need be.
 
-    A bad file is logged, reported and remembered, and the run goes on. `exact` embeds every clip
-    in float32. A decoder that is silent for `stall_seconds` fails its file. `head` is a file
-    written by `gtpsearch train`, or "shipped"; the store keeps it, and re-encodes its videos with
-    it. `vectors` is "faiss", or the URL of Elasticsearch or OpenSearch; the store keeps that too.
-    `blobs` is where a new store keeps its proxies. `ray_address` is a cluster to compute on.
+    The options are those of `gtpsearch index`. A bad file is logged, reported and remembered, and
+    the run goes on.
     """
     roots, patterns = locate_all(paths), exclusions(exclude)
     present = reachable(roots, store)
-    options = Options(str(device), exact, stall_seconds, ray_address)
+    options = Options(
+        str(device), exact, stall_seconds, ray_address, speech_model if transcribe else None
+    )
     options.check()
     _check_head(head)
     with open_writer(store, None if blobs is None else locate(blobs)) as writer:
         vector_index = _configure(writer, head, vectors, options.device)
-        intake = Intake(writer, options, on_progress)
-        changes = compare(writer.store, scan(present, intake.skip, patterns), retry_failed)
-        intake.take(changes)
+        synced = writer.store.stamp()
+        with closing(Intake(writer, options, on_progress)) as intake:
+            report = intake.report
+            found = scan(present, intake.skip, patterns)
+            changes = compare(writer.store, found, retry_failed)
+            intake.take(changes)
+            report.subtitles = take_sidecars(writer, found, patterns, intake.skip)
+            intake.transcribe(found)
         writer.drop_unlinked()
-        report = intake.report
         report.reencoded = _reencode(writer, intake.head_id)
-        vector_index.sync()
+        if writer.store.stamp() != synced:
+            vector_index.sync()
         absent = absent_under(writer.store, roots, changes)
         report.offline, report.missing = len(absent.offline), len(absent.missing)
     return report

@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -25,6 +26,7 @@ settings = Table(
 )
 
 # One row for each distinct content. Vector indexes refer to `number`, so it is never reused.
+# `recorded` is a Unix time, if the file states one.
 videos = Table(
     "videos",
     metadata,
@@ -34,6 +36,9 @@ videos = Table(
     Column("width", Integer, nullable=False),
     Column("height", Integer, nullable=False),
     Column("head", String, nullable=False),
+    Column("fps", Double, nullable=False),
+    Column("has_sound", Boolean, nullable=False),
+    Column("recorded", Double),
     sqlite_autoincrement=True,
 )
 
@@ -69,6 +74,40 @@ clips = Table(
     Column("contrast", Double, nullable=False),
     Column("encoding", LargeBinary, nullable=False),
     Column("feature", LargeBinary, nullable=False),
+)
+
+# A track is the lines of one origin. With a `file`, that is its name or a `sidecar` of subtitles
+# beside it, which had this size and time. With a `speech_model`, it is a transcript.
+tracks = Table(
+    "tracks",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("video", ForeignKey("videos.number", ondelete="CASCADE"), nullable=False, index=True),
+    Column("file", ForeignKey("files.path", ondelete="CASCADE"), index=True),
+    Column("sidecar", LargeBinary),
+    Column("size_bytes", BigInteger),
+    Column("modified_ns", BigInteger),
+    Column("speech_model", String),
+)
+
+lines = Table(
+    "lines",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("track", ForeignKey("tracks.number", ondelete="CASCADE"), nullable=False, index=True),
+    Column("kind", String, nullable=False),
+    Column("text", String, nullable=False),
+    Column("start", Double),
+    Column("end", Double),
+)
+
+# A plain table, so that words are found alike in SQLite and PostgreSQL, and in every script.
+terms = Table(
+    "terms",
+    metadata,
+    Column("term", String, primary_key=True),
+    Column("line", ForeignKey("lines.number", ondelete="CASCADE"), primary_key=True, index=True),
+    sqlite_with_rowid=False,
 )
 
 # No key ties a task to its video, so that people's work outlives a prune or an edited file.

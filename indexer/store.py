@@ -14,12 +14,20 @@ from numpy.typing import NDArray
 
 from gtpsearch.gtp.assets import BACKBONE, SHIPPED_HEAD, cache_folder
 from gtpsearch.gtp.errors import InputError, NoStoreError, StoreError
-from gtpsearch.gtp.files import fingerprint
+from gtpsearch.gtp.files import absolute, fingerprint
 from gtpsearch.gtp.timeline import clip_count
 from gtpsearch.indexer import database
 from gtpsearch.indexer.blobs import Blobs, head_name
 from gtpsearch.indexer.job import HALF
-from gtpsearch.indexer.locations import Location, Named, StrPath, from_stored, is_reachable, locate
+from gtpsearch.indexer.locations import (
+    Location,
+    Named,
+    StrPath,
+    from_stored,
+    is_reachable,
+    locate,
+    to_bytes,
+)
 from gtpsearch.indexer.schema import FORMAT_VERSION, clips, failures, files, settings, videos
 from gtpsearch.indexer.sources import Failure, SourceFile
 
@@ -41,6 +49,9 @@ class Video:
     width: int
     height: int
     head: str
+    fps: float
+    has_sound: bool
+    recorded: float | None
 
     @property
     def clip_count(self) -> int:
@@ -58,7 +69,13 @@ class StoredClips:
 
 
 def head_file(head: StrPath) -> Path:
-    return SHIPPED_HEAD if head == SHIPPED else Path(head).expanduser().absolute()
+    return SHIPPED_HEAD if head == SHIPPED else absolute(head)
+
+
+def in_folder(folder: Location) -> sa.ColumnElement[bool]:
+    """A range of bytes, since LIKE would take % and _ in a name for wildcards."""
+    prefix = to_bytes(folder / "x")[:-1]
+    return sa.and_(files.c.path >= prefix, files.c.path < prefix[:-1] + bytes([prefix[-1] + 1]))
 
 
 class Store:
@@ -136,7 +153,7 @@ class Store:
             return SHIPPED_HEAD
         return self.blobs.local(head_name(own), self.folder / head_name(own))
 
-    def videos(self, numbers: Sequence[int] | None = None) -> dict[int, Video]:
+    def videos(self, numbers: "Sequence[int] | sa.Select[Any] | None" = None) -> dict[int, Video]:
         """By number. A video that no file holds any more is on its way out, and is left out."""
         query = sa.select(videos).where(sa.exists().where(files.c.video == videos.c.number))
         if numbers is not None:
@@ -193,9 +210,10 @@ class Store:
             return {os.fsdecode(row[0]): Video(*row[1:]) for row in connection.execute(query)}
 
     def find_video(self, name: Named) -> Video:
-        """The video indexed under this name, or else one with the same content."""
+        """The video with this id, or indexed under this name, or else with the same content."""
         path = locate(name)
-        video = self.video_at(path)
+        is_id = isinstance(name, str) and name.isascii() and name.isalnum()
+        video = self.video_at(path) or (self.video_with_id(str(name)) if is_id else None)
         if video is None and isinstance(path, Path):
             if not os.path.isfile(path):  # noqa: PTH113
                 raise InputError(f"{path} is not in the store, and is not a file.")
@@ -204,9 +222,26 @@ class Store:
             raise InputError(f"{path} is not in the store. Add it with `gtpsearch index`.")
         return video
 
-    def source_files(self, numbers: Sequence[int] | None = None) -> dict[SourceFile, int]:
+    def folders(self) -> list[str]:
+        """Those that were indexed and all below them that lead to a video, from the top down."""
+        found = set()
+        with self.engine.connect() as connection:
+            for path, root in connection.execute(sa.select(files.c.path, files.c.root)):
+                while len(root) < len(path) and (path := os.path.dirname(path)) not in found:  # noqa: PTH120
+                    found.add(path)
+        return sorted(map(os.fsdecode, found), key=lambda folder: (folder.count(os.sep), folder))
+
+    def has_folder(self, folder: Location) -> bool:
+        with self.engine.connect() as connection:
+            return bool(connection.scalar(sa.select(sa.exists().where(in_folder(folder)))))
+
+    def source_files(
+        self, numbers: Sequence[int] | None = None, folder: "Location | None" = None
+    ) -> dict[SourceFile, int]:
         """Each file, in order of path, with the number of its video."""
         query = sa.select(files).order_by(files.c.path)
+        if folder is not None:
+            query = query.where(in_folder(folder))
         if numbers is not None:
             query = query.where(files.c.video.in_(numbers))
         with self.engine.connect() as connection:
@@ -220,10 +255,12 @@ class Store:
     def path_of(self, video: Video) -> "Location | None":
         return self.paths_of([video]).get(video.number)
 
-    def paths_of(self, some: Iterable[Video]) -> dict[int, Location]:
+    def paths_of(
+        self, some: Iterable[Video], folder: "Location | None" = None
+    ) -> dict[int, Location]:
         """By number: of the files that hold each video, the first that still exists."""
         found: dict[int, Location] = {}
-        for source, number in self.source_files([video.number for video in some]).items():
+        for source, number in self.source_files([video.number for video in some], folder).items():
             if number not in found or (
                 is_reachable(source.path) and not is_reachable(found[number])
             ):

@@ -19,10 +19,12 @@ from gtpsearch.gtp.files import fingerprint
 from gtpsearch.indexer.blobs import head_name, proxy_name
 from gtpsearch.indexer.database import Postgres, open_database
 from gtpsearch.indexer.job import HALF, Computed
+from gtpsearch.indexer.lines import Line, tidy
 from gtpsearch.indexer.locations import Location, StrPath, to_bytes
 from gtpsearch.indexer.schema import clips, failures, files, settings, videos
 from gtpsearch.indexer.sources import Failure, SourceFile
 from gtpsearch.indexer.store import SHIPPED, Store, Video
+from gtpsearch.indexer.tracks import add_track
 
 _ROWS_PER_INSERT = 512
 _VIDEOS_PER_DELETE = 64  # Queries wait for each transaction.
@@ -81,11 +83,16 @@ class StoreWriter:
                 width=computed.width,
                 height=computed.height,
                 head=head,
+                fps=computed.details.fps,
+                has_sound=computed.details.has_sound,
+                recorded=computed.details.recorded,
             )
             number = connection.execute(video.returning(videos.c.number)).scalar_one()
             rows = ({"video": number, **row} for row in computed.clip_rows())
             while some := list(itertools.islice(rows, _ROWS_PER_INSERT)):
                 connection.execute(clips.insert(), some)
+            for lines in computed.details.tracks:
+                add_track(connection, number, lines)
             _link(connection, number, sources)
 
     def link(self, video: Video, source: SourceFile) -> None:
@@ -166,6 +173,8 @@ def _link(connection: sa.Connection, number: int, sources: Sequence[SourceFile])
                 mount=os.fsencode(source.mount),
             )
         )
+        name = tidy([Line("name", source.path.stem)])
+        add_track(connection, number, name, file=to_bytes(source.path))
 
 
 def _forget(

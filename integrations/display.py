@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING
 from gtpsearch.gtp.timeline import clock
 
 if TYPE_CHECKING:
-    from gtpsearch.query import Clip, Summary
+    from gtpsearch.query import Clip, Line, Summary
 
 
-def spans(clips: Sequence["Clip"]) -> str:
+def spans_text(clips: Sequence["Clip"]) -> str:
     """Clips that touch are shown as one span."""
-    starts, ends = [clip.start for clip in clips], [clip.end for clip in clips]
-    firsts = [start for start in starts if start not in ends]
-    lasts = [end for end in ends if end not in starts]
-    return ", ".join(f"{clock(a)}-{clock(b)}" for a, b in zip(firsts, lasts, strict=True))
+    from gtpsearch.query.result import spans
+
+    return ", ".join(f"{clock(start)}-{clock(end)}" for start, end in spans(clips))
 
 
 def printable(text: object) -> str:
@@ -28,6 +27,11 @@ def printable(text: object) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def line_text(line: "Line") -> str:
+    where = line.kind if line.start is None else clock(line.start)
+    return f"{where}: {line.text}"
 
 
 def findings(summary: "Summary") -> str:

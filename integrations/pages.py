@@ -7,14 +7,16 @@ import jinja2
 
 from gtpsearch.gtp.files import replacing
 from gtpsearch.gtp.timeline import clock
-from gtpsearch.integrations.display import printable, spans
+from gtpsearch.indexer.locations import is_address
+from gtpsearch.integrations.display import line_text, printable, spans_text
 
 templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
 )
-templates.filters.update(clock=clock, spans=spans, printable=printable)
+templates.filters.update(clock=clock, spans=spans_text, line=line_text, printable=printable)
+templates.tests["address"] = is_address
 
 
 def write_page(template: str, path: Path, **values: object) -> None:

@@ -1,7 +1,19 @@
-"""Search a store with a sentence, and summarise its videos."""
+"""Search a store, and summarise its videos."""
 
-from gtpsearch.query.result import Clip, Result
+from gtpsearch.indexer.filters import Filters
+from gtpsearch.indexer.lines import Line
+from gtpsearch.query.result import Clip, Explanation, Result
 from gtpsearch.query.searcher import Searcher
 from gtpsearch.query.summary import Chapter, Concept, Summary
 
-__all__ = ["Chapter", "Clip", "Concept", "Result", "Searcher", "Summary"]
+__all__ = [
+    "Chapter",
+    "Clip",
+    "Concept",
+    "Explanation",
+    "Filters",
+    "Line",
+    "Result",
+    "Searcher",
+    "Summary",
+]

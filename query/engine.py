@@ -1,99 +1,133 @@
-"""`Engine.search`: the flow from sentences to videos and their thumbnails' clips, in one batch."""
+"""`Engine.search`: the flow from searches to videos and their thumbnails' clips, in one batch."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
+import sqlalchemy as sa
 import torch
+from torch import Tensor
+from torch.nn import functional as F
 
 from gtpsearch.gtp.backbone import Sentence
 from gtpsearch.gtp.devices import resolve_device
 from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.selection import pickable_clips
 from gtpsearch.gtp.summary.request import Length, concepts_of
-from gtpsearch.gtp.text import clean_sentence
-from gtpsearch.gtp.timeline import clip_span
 from gtpsearch.indexer.annotations import Annotations
-from gtpsearch.indexer.locations import StrPath, is_reachable
+from gtpsearch.indexer.filters import Filters, kept_by
+from gtpsearch.indexer.line_search import find_lines
+from gtpsearch.indexer.locations import StrPath, is_reachable, locate
 from gtpsearch.indexer.store import Store, Video
 from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
-from gtpsearch.query import ranking
+from gtpsearch.query.embedder import Embedder
+from gtpsearch.query.intent import Intent
+from gtpsearch.query.overrides import chosen_clips, covering
 from gtpsearch.query.picker import Picked, Picker
-from gtpsearch.query.ranking import CUTOFF_SCORE, MAX_RESULTS, Ranked
-from gtpsearch.query.result import Clip, Result
+from gtpsearch.query.ranking import Ranked, Ranker
+from gtpsearch.query.result import Explanation, Result
+from gtpsearch.query.scores import CUTOFF_SCORE
+from gtpsearch.query.search import Search
 from gtpsearch.query.summary import Summary, summarize
 
 
-@dataclass(frozen=True)
-class Search:
-    """The results from `offset` to `k` for a sentence, or with a `video`, just that one."""
-
-    text: str
-    k: int = 10
-    offset: int = 0
-    video: Video | None = None
-    cutoff: bool = True
-
-    def __post_init__(self) -> None:
-        if not 1 <= self.k <= MAX_RESULTS:
-            raise InputError(f"k is {self.k}; it must be from 1 to {MAX_RESULTS}.")
-        clean_sentence(self.text)
-
-
 class Engine:
-    """One thread at a time may search. Any number may summarise meanwhile."""
+    """One thread at a time may search. Any number may summarise or embed meanwhile."""
 
     def __init__(
         self, store: Store, head: StrPath | None, vectors: str | None, device: torch.device | str
     ) -> None:
         self._store, self._vectors_place = store, vectors
         self._device = resolve_device(device)
+        self.embedder = Embedder(self._device)
         self._picker = Picker(store, head, self._device)
         self._synced: object = None
 
     def search(self, searches: Sequence[Search]) -> list[list[Result]]:
-        sentences = self._picker.embed([search.text for search in searches])
-        pages = list(map(self._ranked, searches, sentences))
+        sentences = self.embedder.sentences([text for s in searches for text in s.texts])
+        intents = [self._intent(search, sentences) for search in searches]
+        pages = list(map(self._page, searches, intents))
         picked = iter(
             self._picker.pick(
-                (entry.video, sentence)
-                for page, sentence in zip(pages, sentences, strict=True)
+                (entry.video, intent)
+                for page, intent in zip(pages, intents, strict=True)
                 for entry in page
             )
         )
         return [
-            list(self._results(search.text, page, picked))
+            list(self._results(search, page, picked))
             for search, page in zip(searches, pages, strict=True)
         ]
 
     def summarize(self, video: Video, query: str | None, length: str | float | None) -> Summary:
         names, limit = concepts_of(query), Length.of(length)
-        sentences = self._picker.embed(names)
-        concepts = {name: s.vector.numpy() for name, s in zip(names, sentences, strict=True)}
+        concepts = {name: s.vector.numpy() for name, s in self.embedder.sentences(names).items()}
         return summarize(self._store, video, concepts, limit)
 
-    def _ranked(self, search: Search, sentence: Sentence) -> list[Ranked]:
-        if search.video is not None:
-            return [ranking.score(self._store, search.video, sentence.vector)]
-        # The index lags behind the store while indexing runs, or after a crash.
+    def _intent(self, search: Search, sentences: Mapping[str, Sentence]) -> Intent:
+        sentence = None if search.query is None else sentences[search.query]
+        return Intent(sentence, self._example(search), [sentences[t].vector for t in search.not_])
+
+    def _example(self, search: Search) -> Tensor | None:
+        if search.like is None:
+            return None if search.image is None else torch.tensor(search.image).float()
+        clips = self._store.clips(search.like)
+        some = search.like_clips() or pickable_clips(clips.contrasts, search.like.duration_seconds)
+        return F.normalize(torch.from_numpy(clips.features[some]).float().mean(0), dim=0)
+
+    def _page(self, search: Search, intent: Intent) -> list[Ranked]:
+        if video := search.video:
+            lines = find_lines(self._store, search.query, sa.select(sa.literal(video.number)))
+            return Ranker(self._store, None).rank(intent, 1, [video], lines)
+        scope = self._scope(search.filters)
+        among = None if scope is None else self._store.videos(scope).values()
+        lines = find_lines(self._store, search.query, scope)
+        ranker = Ranker(self._store, self._current_vectors())
+        ranked = ranker.rank(intent, search.k + (search.like is not None), among, lines)
+        others = [entry for entry in ranked if entry.video != search.like][search.offset : search.k]
+        return [entry for entry in others if entry.score >= CUTOFF_SCORE or search.all]
+
+    def _scope(self, filters: Filters) -> "sa.Select[tuple[int]] | None":
+        if filters.folder is not None and not self._store.has_folder(locate(filters.folder)):
+            raise InputError(f"The store has no file under {locate(filters.folder)}.")
+        return kept_by(filters)
+
+    def _current_vectors(self) -> VectorIndex:
+        """The index lags behind the store while indexing runs, or after a crash."""
         if (stamp := self._store.stamp()) != self._synced:
             self._vectors.sync()
             self._synced = stamp
-        ranked = ranking.rank(self._store, self._vectors, sentence.vector, search.k)
-        return [e for e in ranked[search.offset :] if e.score >= CUTOFF_SCORE or not search.cutoff]
+        return self._vectors
 
     @cached_property
     def _vectors(self) -> VectorIndex:
         return open_vector_index(self._store, self._vectors_place, self._device.type)
 
-    def _results(self, text: str, page: list[Ranked], picks: Iterator[Picked]) -> Iterator[Result]:
-        """Clips that people chose overrule the head's. A video just removed is left out."""
-        videos = [entry.video for entry in page]
-        paths, chosen = self._store.paths_of(videos), Annotations(self._store).chosen(text, videos)
+    def _results(
+        self, search: Search, page: list[Ranked], picks: Iterator[Picked]
+    ) -> Iterator[Result]:
+        """A video that has just been removed is left out."""
+        videos, folder = [entry.video for entry in page], search.filters.folder
+        paths = self._store.paths_of(
+            videos, None if folder is None or search.video else locate(folder)
+        )
+        plain = search.query if search.image is None and not (search.like or search.not_) else None
+        chosen = Annotations(self._store).chosen(plain, videos) if plain else {}
         for entry, picked in zip(page, picks, strict=False):
-            video, duration = entry.video, entry.video.duration_seconds
-            if (path := paths.get(video.number)) is not None:
-                theirs = tuple(Clip(*clip_span(c, duration), 1.0) for c in chosen.get(video.id, ()))
-                clips, offline = theirs or picked.clips, not is_reachable(path)
-                yield Result(
-                    video.id, path, entry.score, duration, clips, offline, picked.relevance
-                )
+            video = entry.video
+            if (path := paths.get(video.number)) is None:
+                continue
+            yield Result(
+                video.id,
+                path,
+                entry.score,
+                video.duration_seconds,
+                chosen_clips(chosen.get(video.id, ()), video) or covering(entry, picked.clips),
+                offline=not is_reachable(path),
+                line=entry.line,
+                relevance=picked.relevance,
+                explanation=self._explanation(search, picked) if search.explain else None,
+            )
+
+    def _explanation(self, search: Search, picked: Picked) -> Explanation:
+        words = [] if search.query is None else self.embedder.words(search.query)
+        return self._picker.explain(picked, words)

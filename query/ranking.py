@@ -1,95 +1,130 @@
-"""Order videos for a sentence. This reads the backbone's features only, never the head."""
+"""Order videos for a search. This reads the backbone's features and the words, never the head."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional as F
 
-from gtpsearch.gtp.bank import discounts
 from gtpsearch.gtp.timeline import around
+from gtpsearch.indexer.line_search import LineMatch
+from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.store import Store, Video
-from gtpsearch.indexer.vectors import Match, VectorIndex
+from gtpsearch.indexer.vectors import Match, VectorIndex, exact_search
+from gtpsearch.query import scores
+from gtpsearch.query.intent import Intent
 
 MAX_RESULTS = 1000
-CUTOFF_SCORE = 0.5
 
 _FIRST_CANDIDATES = 300
 _FIRST_RESULTS = 24
-
-# A video stands or falls by the passage around its best clip. Pooled whole, an hour of other
-# footage would drown a short scene.
-_PASSAGE_CLIPS = 9
-_POOLING_TEMPERATURE = 0.05
-# These map a margin to a score, and change no order. benchmarks/calibrate.py gives the cut-off.
-_CUTOFF_MARGIN = 0.002
-_MARGIN_SCALE = 0.02
+_EXACT_CLIPS = 30_000  # So few are read from the store about as fast as an index is searched.
+_ELSEWHERE_SHARE = 0.5  # Of the penalty, for an unwanted thing outside the passage that matched.
 
 
 @dataclass(frozen=True)
 class Ranked:
+    """It is `mostly_heard` if its `line` counted for more than its pictures."""
+
     video: Video
     score: float
+    line: Line | None = None
+    mostly_heard: bool = False
 
 
-def rank(store: Store, vectors: VectorIndex, vector: Tensor, k: int) -> list[Ranked]:
-    """Best first. A short list is the head of a long one.
+class Ranker:
+    def __init__(self, store: Store, vectors: VectorIndex | None) -> None:
+        """Without `vectors`, every clip is read."""
+        self._store, self._vectors = store, vectors
 
-    The first pages come from fewer candidates, which is quicker and nearly always the same. If a
-    later candidate does beat one of them, it follows them, and its score is held down to theirs.
-    """
-    first = by_margin(store, vectors.search(vector.numpy(), _FIRST_CANDIDATES), vector)
-    head = first[:_FIRST_RESULTS]
-    if k <= len(head) or len(first) < _FIRST_RESULTS:
-        return head[:k]
-    everyone = by_margin(store, vectors.search(vector.numpy(), MAX_RESULTS), vector)
-    shown = {entry.video for entry in head}
-    rest = (Ranked(e.video, min(e.score, head[-1].score)) for e in everyone if e.video not in shown)
-    return [*head, *rest][:k]
+    def rank(
+        self,
+        intent: Intent,
+        k: int,
+        among: Collection[Video] | None = None,
+        lines: Mapping[int, LineMatch] | None = None,
+    ) -> list[Ranked]:
+        """Best first. A short list is the head of a long one.
+
+        The first pages come from fewer candidates, which is quicker and nearly always the same. If
+        a later candidate does beat one of them, it follows them, its score held down to theirs.
+        """
+
+        def by_score(candidates: int) -> list[Ranked]:
+            matches = self._nearest(intent.direction, candidates, among)
+            return self.by_score(intent, matches, lines or {})
+
+        if self._is_narrow(among):
+            return by_score(MAX_RESULTS)[:k]
+        head = by_score(_FIRST_CANDIDATES)[:_FIRST_RESULTS]
+        if k <= len(head) or len(head) < _FIRST_RESULTS:
+            return head[:k]
+        shown = {entry.video for entry in head}
+        rest = (
+            Ranked(e.video, min(e.score, head[-1].score), e.line, e.mostly_heard)
+            for e in by_score(MAX_RESULTS)
+            if e.video not in shown
+        )
+        return [*head, *rest][:k]
+
+    def by_score(
+        self, intent: Intent, matches: Sequence[Match], lines: Mapping[int, LineMatch]
+    ) -> list[Ranked]:
+        """Pictures can add to what a line says, but never count against it."""
+        videos = self._store.videos([*(match.video for match in matches), *lines])
+        passages = self._passages(matches, videos)
+        seen = (
+            dict(zip(passages, intent.logits([*passages.values()]), strict=True))
+            if passages
+            else {}
+        )
+        heard = {n: scores.line_logit(m, len(lines)) for n, m in lines.items() if n in videos}
+        logits = seen | {n: max(0, seen.get(n, 0)) + logit for n, logit in heard.items()}
+        for unwanted in intent.unwanted:
+            here = _penalties(passages, unwanted)
+            best = self._nearest(unwanted, len(videos), videos.values()) if videos else []
+            elsewhere = _penalties(self._passages(best, videos), unwanted)
+            for number in logits:
+                logits[number] -= max(
+                    here.get(number, 0), _ELSEWHERE_SHARE * elsewhere.get(number, 0)
+                )
+        order = sorted(logits, key=lambda number: (-logits[number], videos[number].id))
+        return [
+            Ranked(videos[n], score, lines[n].line, heard[n] > seen.get(n, 0))
+            if n in heard
+            else Ranked(videos[n], score)
+            for n, score in zip(
+                order, scores.to_scores([logits[n] for n in order]).tolist(), strict=True
+            )
+        ]
+
+    def _is_narrow(self, among: Collection[Video] | None) -> bool:
+        return among is not None and (
+            self._vectors is None or sum(video.clip_count for video in among) <= _EXACT_CLIPS
+        )
+
+    def _nearest(self, vector: Tensor, count: int, among: Collection[Video] | None) -> list[Match]:
+        numbers = None if among is None else sorted(video.number for video in among)
+        if self._vectors is None or self._is_narrow(among):
+            return exact_search(self._store, vector.numpy(), count, numbers)
+        return self._vectors.search(vector.numpy(), count, numbers)
+
+    def _passages(
+        self, matches: Sequence[Match], videos: Mapping[int, Video]
+    ) -> dict[int, NDArray[np.float16]]:
+        return self._store.passages(
+            {
+                match.video: around(
+                    match.clip, scores.PASSAGE_CLIPS, videos[match.video].clip_count
+                )
+                for match in matches
+                if match.video in videos
+            }
+        )
 
 
-def by_margin(store: Store, matches: Sequence[Match], vector: Tensor) -> list[Ranked]:
-    videos = store.videos([match.video for match in matches])
-    passages = store.passages(
-        {
-            match.video: around(match.clip, _PASSAGE_CLIPS, videos[match.video].clip_count)
-            for match in matches
-            if match.video in videos
-        }
-    )
+def _penalties(passages: Mapping[int, NDArray[np.float16]], unwanted: Tensor) -> dict[int, float]:
     if not passages:
-        return []
-    scores = to_scores(margins(list(passages.values()), vector)).tolist()
-    ranked = (Ranked(videos[number], score) for number, score in zip(passages, scores, strict=True))
-    return sorted(ranked, key=lambda entry: (-entry.score, entry.video.id))
-
-
-def score(store: Store, video: Video, vector: Tensor) -> Ranked:
-    passage = best_passage(store.clips(video).features, vector)
-    return Ranked(video, float(to_scores(margins([passage], vector))[0]))
-
-
-def best_passage(features: NDArray[np.floating], vector: Tensor) -> NDArray[np.floating]:
-    best = int((torch.from_numpy(features).float() @ vector).argmax())
-    return features[around(best, _PASSAGE_CLIPS, len(features))]
-
-
-def margins(passages: Sequence[NDArray[np.floating]], vector: Tensor) -> NDArray[np.float32]:
-    """How much better each passage fits this sentence than it fits sentences in general.
-
-    A passage is pooled with more weight on the clips that fit.
-    """
-    features = torch.from_numpy(np.concatenate(passages)).float()
-    weights = (features @ vector / _POOLING_TEMPERATURE).exp()
-    starts = torch.tensor([0, *map(len, passages[:-1])]).cumsum(0)
-    clips = torch.arange(len(features))
-    sums = F.embedding_bag(clips, features, starts, mode="sum", per_sample_weights=weights)
-    pooled = F.normalize(sums)
-    return (pooled @ vector - discounts(pooled)).numpy()
-
-
-def to_scores(margins: NDArray[np.float32]) -> NDArray[np.float64]:
-    return 1 / (1 + np.exp((_CUTOFF_MARGIN - margins.astype(np.float64)) / _MARGIN_SCALE))
+        return {}
+    return dict(zip(passages, scores.penalties([*passages.values()], unwanted), strict=True))

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from gtpsearch.gtp.backbone import Sentence
 from gtpsearch.gtp.examples import Features
 from gtpsearch.gtp.metrics import Estimate, bootstrap
-from gtpsearch.query import ranking
+from gtpsearch.gtp.timeline import around
+from gtpsearch.query.scores import CUTOFF_SCORE, PASSAGE_CLIPS, margin_logits, margins, to_scores
 
 SMALL_STORE_VIDEOS = 10
 
@@ -25,12 +26,16 @@ class RankingScores:
 
 
 def margin_table(sentences: Sequence[Sentence], videos: Sequence[Features]) -> NDArray[np.float32]:
-    """What `ranking.rank` would give for each sentence (rows) and each video (columns)."""
+    """What a search would find for each sentence (rows) and each video (columns)."""
     wide = [features.astype(np.float32) for features in videos]
     vectors = (sentence.vector for sentence in sentences)
-    return np.stack(
-        [ranking.margins([ranking.best_passage(f, v) for f in wide], v) for v in vectors]
-    )
+    return np.stack([margins([_best_passage(f, v.numpy()) for f in wide], v) for v in vectors])
+
+
+def _best_passage(
+    features: NDArray[np.float32], vector: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    return features[around(int((features @ vector).argmax()), PASSAGE_CLIPS, len(features))]
 
 
 def evaluate_ranking(
@@ -39,7 +44,7 @@ def evaluate_ranking(
     """Each search ranks all of `videos`. Intervals come from resampling the right videos."""
     sentences, ids = [s for s, _ in searches], [video for _, video in searches]
     is_right = np.array(ids)[:, None] == np.array(list(videos))
-    scores = ranking.to_scores(margin_table(sentences, list(videos.values())))
+    scores = to_scores(margin_logits(margin_table(sentences, list(videos.values()))))
     means = np.stack([features.mean(0, dtype=np.float32) for features in videos.values()])
     means /= np.linalg.norm(means, axis=1, keepdims=True)
     cosines = np.stack([sentence.vector.numpy() for sentence in sentences]) @ means.T
@@ -48,7 +53,7 @@ def evaluate_ranking(
         ranks = (table >= table[is_right][:, None]).sum(1)  # A tie counts against the right video.
         return {f"R@{k}": bootstrap(ranks <= k, ids) for k in (1, 5, 10)}
 
-    passes = scores >= ranking.CUTOFF_SCORE
+    passes = scores >= CUTOFF_SCORE
     others = passes[~is_right].reshape(len(ids), -1)
     few_others = np.random.default_rng(0).permuted(others, axis=1)[:, :SMALL_STORE_VIDEOS]
     return RankingScores(

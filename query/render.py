@@ -9,11 +9,12 @@ from pathlib import Path
 import av
 from PIL import Image
 
-from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.errors import InputError, VideoError
 from gtpsearch.gtp.files import replacing
-from gtpsearch.gtp.timeline import CLIP_SECONDS
+from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_span
 from gtpsearch.indexer.store import Store
 from gtpsearch.query.result import Clip
+from gtpsearch.query.source_cut import cut_source
 
 SUFFIXES = {"mp4": ".mp4", "webp": ".webp", "gif": ".gif", "poster": ".jpg"}
 MEDIA_TYPES = {
@@ -21,6 +22,7 @@ MEDIA_TYPES = {
     ".webp": "image/webp",
     ".gif": "image/gif",
     ".jpg": "image/jpeg",
+    ".svg": "image/svg+xml",
 }
 
 
@@ -35,6 +37,34 @@ def render(store: Store, video_id: str, clips: Sequence[int], folder: Path, form
             if format != "mp4":
                 _write_pictures(partial.read_bytes(), partial, format)
     return path
+
+
+def render_from_source(store: Store, video_id: str, clips: Sequence[int], folder: Path) -> Path:
+    path = folder / f"{thumbnail_name(video_id, clips)}-source.mp4"
+    if not path.exists():
+        with replacing(path) as partial:
+            cut_from_source(store, video_id, clips, partial)
+    return path
+
+
+def cut_from_source(
+    store: Store,
+    video_id: str,
+    clips: Sequence[int],
+    path: Path,
+    chapters: Sequence["av.container.Chapter"] = (),
+) -> None:
+    video, source = store.video_with_id(video_id), store.unchanged_source(video_id)
+    if video is None or source is None:
+        raise InputError(
+            f"{video and store.path_of(video)} is offline, or has changed since it was indexed. "
+            "Without --from-source, it is cut from its proxy."
+        )
+    spans = [Clip(*clip_span(clip, video.duration_seconds), 1.0) for clip in clips]
+    try:
+        cut_source(source, spans, path, chapters)
+    except VideoError as error:
+        raise InputError(f"{source} {error}.") from error
 
 
 def clip_numbers(clips: Iterable[Clip]) -> list[int]:

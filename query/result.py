@@ -1,13 +1,17 @@
 """What a search returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.locations import Location
 
 _STRIP_STEPS = 200
+
+Table = tuple[tuple[float, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -20,11 +24,27 @@ class Clip:
 
 
 @dataclass(frozen=True)
+class Explanation:
+    """What the head computed. In each table, the columns are the clips that it read, at `starts`.
+
+    `attention` has a row for each of the `words`, and its columns add up to 1. `graph` has a row
+    for each clip: the share that it takes from every clip. `pointer` has a row of probabilities
+    for each step, with one more column for stopping.
+    """
+
+    starts: tuple[float, ...]
+    words: tuple[str, ...]
+    attention: Table
+    graph: Table
+    pointer: Table
+
+
+@dataclass(frozen=True)
 class Result:
     """A video and its thumbnail's clips. `score` is from 0 to 1, and 0.5 is the cut-off.
 
-    It is `offline` if its file cannot be reached now. `relevance` runs over the whole video in
-    equal steps, and is 1 where it fits the sentence best.
+    It is `offline` if its file cannot be reached now. `line` has the words that matched, if any
+    did. `relevance` runs over the whole video in equal steps, and is 1 where it looks most right.
     """
 
     id: str
@@ -33,7 +53,16 @@ class Result:
     duration: float
     clips: tuple[Clip, ...]
     offline: bool = False
+    line: Line | None = None
     relevance: tuple[float, ...] = field(default=(), repr=False)
+    explanation: Explanation | None = field(default=None, repr=False)
+
+
+def spans(clips: Sequence[Clip]) -> list[tuple[float, float]]:
+    """The start and end of each run of clips that touch."""
+    starts, ends = [clip.start for clip in clips], [clip.end for clip in clips]
+    firsts = [start for start in starts if start not in ends]
+    return list(zip(firsts, [end for end in ends if end not in starts], strict=True))
 
 
 def strip(values: NDArray[np.floating]) -> tuple[float, ...]:

@@ -11,7 +11,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.errors import InputError, VideoError
+from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.files import replacing
 from gtpsearch.gtp.selection import pickable_clips
 from gtpsearch.gtp.summary.concepts import SHOWS, Scenario, relevances, scenario_of
@@ -20,9 +20,8 @@ from gtpsearch.gtp.summary.request import Length
 from gtpsearch.gtp.timeline import clip_span, clock
 from gtpsearch.indexer.locations import Location
 from gtpsearch.indexer.store import Store, Video
-from gtpsearch.query.render import clip_numbers, cut
+from gtpsearch.query.render import clip_numbers, cut, cut_from_source
 from gtpsearch.query.result import Clip, strip
-from gtpsearch.query.source_cut import cut_source
 
 
 @dataclass(frozen=True)
@@ -94,18 +93,8 @@ def render_summary(store: Store, summary: Summary, folder: Path, from_source: bo
         return path
     chapters = [_for_mp4(number, chapter) for number, chapter in enumerate(summary.chapters)]
     with replacing(path) as partial:
-        if not from_source:
-            cut(store, summary.id, clip_numbers(summary.clips), partial, chapters)
-            return path
-        if (source := store.unchanged_source(summary.id)) is None:
-            raise InputError(
-                f"{summary.path} is offline, or has changed since it was indexed. Without "
-                "--from-source, the summary is cut from its proxy."
-            )
-        try:
-            cut_source(source, summary.clips, partial, chapters)
-        except VideoError as error:
-            raise InputError(f"{source} {error}.") from error
+        write = cut_from_source if from_source else cut
+        write(store, summary.id, clip_numbers(summary.clips), partial, chapters)
     return path
 
 

@@ -1,18 +1,22 @@
 import os
 import shutil
 import uuid
+import zlib
+from types import SimpleNamespace
 
 import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
+from gtpsearch.gtp.assets import SHIPPED_HEAD
 from gtpsearch.indexer import index
 from gtpsearch.indexer.intake import Intake
+from gtpsearch.query.embedder import Embedder
 from scripts import cluster
 from scripts.opensearch import opensearch
 from scripts.samples import write_samples
-from tests.helpers import InlinePool, clock_video, ticks
+from tests.helpers import InlinePool, ProjectionModels, clock_video, made_up_sentence, ticks
 
 settings.register_profile(
     "quick",
@@ -108,6 +112,18 @@ def computed(monkeypatch):
     names = []
     monkeypatch.setattr(Intake, "_start_pool", lambda self: InlinePool(self._head, names))
     return names
+
+
+@pytest.fixture
+def made_up_backbone(monkeypatch):
+    """For queries: a random vector for each sentence, and `computed`'s projection for pictures."""
+    text_model = SimpleNamespace(
+        embed=lambda texts: [made_up_sentence(seed=zlib.crc32(text.encode())) for text in texts],
+        words=lambda text: [*text.split(), *["."] * 5][:5],
+    )
+    models = ProjectionModels(SHIPPED_HEAD)
+    monkeypatch.setattr(Embedder, "_text_model", text_model)
+    monkeypatch.setattr(Embedder, "_picture_model", staticmethod(lambda p: models.embed(p)()))
 
 
 @pytest.fixture

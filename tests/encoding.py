@@ -52,16 +52,7 @@ def encode(
 
 
 def silence(seconds):
-    """For `before`: a sound track."""
-
-    def add(container):
-        stream = container.add_stream("aac", 8000, layout="mono")
-        samples = np.zeros((1, 8000 * seconds), np.float32)
-        frame = av.AudioFrame.from_ndarray(samples, "fltp", "mono")
-        frame.sample_rate, frame.pts = 8000, 0
-        return lambda time: time or container.mux([*stream.encode(frame), *stream.encode(None)])
-
-    return add
+    return sound(np.zeros(8000 * seconds), 8000)
 
 
 def quadrants(*colours, size=(160, 96)):
@@ -74,3 +65,45 @@ def colours_of(pixels):
     """The middle of each quadrant."""
     height, width, _ = pixels.shape
     return pixels[height // 4 :: height // 2, width // 4 :: width // 2].reshape(4, 3).astype(int)
+
+
+def sound(samples, rate):
+    """For `before`: a sound track of these samples."""
+
+    def add(container):
+        stream = container.add_stream("aac", rate, layout="mono")
+        frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "fltp", "mono")
+        frame.sample_rate, frame.pts = rate, 0
+        return lambda time: time or container.mux([*stream.encode(frame), *stream.encode(None)])
+
+    return add
+
+
+def subtitle_stream(codec, cues):
+    """For `before`: cues of (start, end, payload), in the codec's own packet format."""
+
+    def add(container):
+        stream = container.add_mux_stream(codec)
+        stream.time_base = Fraction(1, 1000)
+
+        def write(time):
+            for start, end, payload in cues if time == 0 else ():
+                packet = av.Packet(payload)
+                packet.stream, packet.time_base = stream, Fraction(1, 1000)
+                packet.pts = packet.dts = 1000 * start
+                packet.duration = 1000 * (end - start)
+                container.mux(packet)
+
+        return write
+
+    return add
+
+
+def tagged(**tags):
+    """For `before`."""
+
+    def add(container):
+        container.metadata.update(tags)
+        return lambda _: None
+
+    return add

@@ -21,12 +21,13 @@ from gtpsearch.gtp.files import short_id
 from gtpsearch.gtp.head_file import load_head
 from gtpsearch.gtp.network.head import Head, HeadShape
 from gtpsearch.indexer.compute import compute
-from gtpsearch.indexer.job import Computed, Failed, Identified, Job
+from gtpsearch.indexer.job import Computed, Details, Failed, Identified, Job
 from gtpsearch.indexer.sources import SourceFile
 from gtpsearch.indexer.store import Store
 from scripts.servers import GTPSEARCH
 
 ROOT = Path(__file__).parent.parent
+DETAILS = Details(25, False, None, [])
 # A sentence for each scene of the sample reel.
 SCENES = {
     "cat": "a close-up of a tabby cat",
@@ -131,7 +132,7 @@ def add_features(writer, name, features):
     features.tofile(job.features)
     features[:, :4].tofile(job.encodings)
     job.contrasts.write_text("50\n" * len(features))
-    computed = Computed(job, len(features), 2.0 * len(features), 64, 48, False)
+    computed = Computed(job, len(features), 2.0 * len(features), 64, 48, False, DETAILS)
     writer.add(computed, "head", [SourceFile(job.source, 1, 1, "", "")])
 
 
@@ -186,7 +187,7 @@ class InlinePool:
             self._events.append(Failed.of(job, error))
 
     def _run(self, job):
-        if job.only_identify:
+        if job.task == "identify":
             return [Identified(job, short_id(hashlib.sha256(job.source.read_bytes()).hexdigest()))]
         self._computed.append(job.source.name)
         job.folder.mkdir(parents=True)
@@ -201,3 +202,12 @@ class InlinePool:
 
     def __exit__(self, *_):
         pass
+
+
+def srt(*cues):
+    """From (start, end, text), all within a minute."""
+    times = "00:00:{:06.3f} --> 00:00:{:06.3f}"
+    return "".join(
+        f"{number}\n{times.format(start, end).replace('.', ',')}\n{text}\n\n"
+        for number, (start, end, text) in enumerate(cues, 1)
+    )

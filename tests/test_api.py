@@ -1,9 +1,7 @@
 """The HTTP API in this process. Made-up sentences stand in for the backbone."""
 
 import threading
-import zlib
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from types import SimpleNamespace
 
 import pytest
 from starlette.testclient import TestClient
@@ -15,10 +13,9 @@ from gtpsearch.indexer.writer import open_writer
 from gtpsearch.integrations.http.access import Token
 from gtpsearch.integrations.http.app import search_app
 from gtpsearch.integrations.http.library import Library
-from gtpsearch.integrations.http.search_routes import MAX_WAITING, Searches
+from gtpsearch.integrations.http.searches import MAX_WAITING, Searches
 from gtpsearch.query.engine import Engine
-from gtpsearch.query.picker import Picker
-from tests.helpers import clock_video, json_lines, made_up_sentence, run, ticks, write_json_lines
+from tests.helpers import clock_video, json_lines, run, ticks, write_json_lines
 
 pytestmark = pytest.mark.usefixtures("computed", "any_store")
 
@@ -32,16 +29,12 @@ def client_of(token=None):
 
 
 @pytest.fixture
-def client(monkeypatch):
-    def embed(texts):
-        return [made_up_sentence(seed=zlib.crc32(text.encode())) for text in texts]
-
-    monkeypatch.setattr(Picker, "_embedder", SimpleNamespace(embed=embed))
+def client(made_up_backbone):
     return client_of()
 
 
 def search(client, query="a dog", **more):
-    answer = client.get("search", params={"query": query, "cutoff": False, **more})
+    answer = client.get("search", params={"query": query, "all": True, **more})
     assert answer.status_code == 200, answer.text
     return answer.json()
 
@@ -192,7 +185,7 @@ def test_waiting_searches_are_batched_and_too_many_are_refused_at_once(client, m
         first = threads.submit(search, client)
         entered.wait(60)
         others = [
-            threads.submit(client.get, "search", params={"query": f"dog {n % 4}", "cutoff": False})
+            threads.submit(client.get, "search", params={"query": f"dog {n % 4}", "all": True})
             for n in range(MAX_WAITING + 1)
         ]
         refused = next(as_completed(others, 60)).result()

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from gtpsearch.indexer import index
-from gtpsearch.integrations.display import printable, spans
+from gtpsearch.integrations.display import printable, spans_text
 from gtpsearch.query import Clip
 from tests.helpers import GTPSEARCH, clock_video, json_lines, run, run_capped, ticks
 
@@ -102,6 +102,7 @@ def test_a_terminal_that_cannot_show_a_name(tmp_path, computed):
 
 def test_display():
     assert (
-        spans([Clip(0, 2, 1), Clip(2, 4, 1), Clip(3600, 3602, 1)]) == "0:00-0:04, 1:00:00-1:00:02"
+        spans_text([Clip(0, 2, 1), Clip(2, 4, 1), Clip(3600, 3602, 1)])
+        == "0:00-0:04, 1:00:00-1:00:02"
     )
     assert printable("犬\x1b[2J\udcff") == "犬\\x1b[2J\\udcff"

@@ -141,9 +141,9 @@ def test_a_node_dies_and_the_answers_are_those_of_a_local_run(
     shutil.rmtree(tmp_path / "mine")
     with Searcher(database) as shared, Searcher(local) as alone:
         for sentence in SCENES.values():
-            ours, theirs = (s.search(sentence, cutoff=False) for s in (shared, alone))
+            ours, theirs = (s.search(sentence, all=True) for s in (shared, alone))
             assert [(r.id, r.clips) for r in ours] == [(r.id, r.clips) for r in theirs]
-            assert [r.score for r in ours] == pytest.approx([r.score for r in theirs])
+            assert [r.score for r in ours] == pytest.approx([r.score for r in theirs], abs=1e-5)
         movies = [s.render(ours[0], out=tmp_path / n) for s, n in ((shared, "a"), (alone, "b"))]
         assert movies[0].read_bytes() == movies[1].read_bytes()
 

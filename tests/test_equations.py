@@ -72,7 +72,7 @@ def test_2_3_4_attention_and_fusion():
         assert_close(module.attention(u, s, mask(4, 5))[0, t], [*a, 0])
         c = sum(a_n * s_n for a_n, s_n in zip(a, words, strict=True))
         h = np.maximum(0, w["fusion.weight"] @ np.hstack([u_t, c, cues[0, t]]) + w["fusion.bias"])
-        assert_close(module(u, s, mask(4, 5), cues)[0, t], h)
+        assert_close(module(u, s, mask(4, 5), cues)[0][0, t], h)
 
 
 def test_5_graph():

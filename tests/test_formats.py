@@ -67,5 +67,5 @@ def test_the_same_moment_shape_and_colours_from_the_proxies_alone(library, scene
 
 
 def test_blank_clips_are_not_picked(library):
-    for result in library.search("a dark night", cutoff=False):
+    for result in library.search("a dark night", all=True):
         assert not {clip.start for clip in result.clips} & {4, 6}

@@ -151,15 +151,15 @@ def test_queries_work_during_indexing_and_a_killed_run_resumes(tmp_path, sample_
     run("prune", corpus / "photos")
     long = clock_video(tmp_path / "long.mp4", ticks(1200, 1), rate=1)
     with Searcher(store) as searcher:
-        assert len(searcher.search("an astronaut", cutoff=False)) == 3
+        assert len(searcher.search("an astronaut", all=True)) == 3
         command = start_indexing(corpus, long)
-        wait_for(lambda: len(searcher.search("an astronaut", cutoff=False)) == 4)
+        wait_for(lambda: len(searcher.search("an astronaut", all=True)) == 4)
         assert "Another process is indexing" in run("index", corpus, status=1).stderr
         command.kill()
         command.communicate()
         assert index(corpus).unchanged == 4
         with Searcher(sample_store) as undisturbed:
-            answers = [s.search("an astronaut", cutoff=False) for s in (searcher, undisturbed)]
+            answers = [s.search("an astronaut", all=True) for s in (searcher, undisturbed)]
     for ours, theirs in zip(*answers, strict=True):
         assert (ours.id, ours.score) == (theirs.id, pytest.approx(theirs.score))
     assert not (store / ".gtpsearch-staging").exists()

@@ -15,7 +15,7 @@ MARKUP = "<img src=x onerror=alert(1)> & \"'"
 
 def test_thumbnails_play_from_the_page_alone_and_text_stays_text(sample_store, tmp_path, browser):
     with Searcher(sample_store) as searcher:
-        results = searcher.search("a rocket", cutoff=False)
+        results = searcher.search("a rocket", all=True)
         formats = ["mp4", "mp4", "webp", "poster"]
         files = [
             searcher.render(result, out=tmp_path / "out", format=format)

@@ -71,18 +71,16 @@ def test_all_results_go_through_the_head_at_once_from_stored_encodings(searcher,
 
     monkeypatch.setattr(Head, "forward", counted)
     monkeypatch.delattr(Head, "encode_video")
-    searcher.search("a street", cutoff=False)
+    searcher.search("a street", all=True)
     assert sizes == [4]
 
 
 def test_cutoff_k_and_video(searcher, corpus):
     assert searcher.search(ABSENT) == []
-    everything = searcher.search(ABSENT, k=1000, cutoff=False)
+    everything = searcher.search(ABSENT, k=1000, all=True)
     assert len(everything) == 4
     assert [r.score for r in everything] == sorted((r.score for r in everything), reverse=True)
-    assert [r.id for r in searcher.search(ABSENT, k=2, cutoff=False)] == [
-        r.id for r in everything[:2]
-    ]
+    assert [r.id for r in searcher.search(ABSENT, k=2, all=True)] == [r.id for r in everything[:2]]
     (named,) = searcher.search(ABSENT, video=everything[2].path)
     assert named.score == pytest.approx(everything[2].score, abs=1e-4)
     assert [clip.start for clip in named.clips] == [clip.start for clip in everything[2].clips]
@@ -94,11 +92,11 @@ def test_a_head_for_one_query_equals_a_reencoded_store(searcher, sample_store, t
     save_head(random_head(), tmp_path / "head")
     store = shutil.copytree(sample_store, tmp_path / "copy")
     with Searcher(store, head=tmp_path / "head") as borrowed:
-        once = borrowed.search("a cat", cutoff=False)
+        once = borrowed.search("a cat", all=True)
     index([], store=store, head=tmp_path / "head")
     with Searcher(store) as reencoded:
-        assert reencoded.search("a cat", cutoff=False) == once
-    shipped = searcher.search("a cat", cutoff=False)
+        assert reencoded.search("a cat", all=True) == once
+    shipped = searcher.search("a cat", all=True)
     assert [r.id for r in shipped] == [r.id for r in once]
     assert [r.clips for r in shipped] != [r.clips for r in once]
 

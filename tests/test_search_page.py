@@ -130,7 +130,7 @@ def test_by_keyboard_a_result_opens_at_its_moment_and_can_be_searched_and_summar
     ],
 )
 def test_the_proxy_plays_where_the_source_cannot(page, sentence, name, note):
-    page.goto(f"/?q={sentence}&all=1")
+    page.goto(f"/?query={sentence}&all=1")
     card = page.locator("#results li", has_text=name)
     expect(card.locator(".offline")).to_have_count(int(name == "bikes.mp4"))
     card.locator(".frame").click()
@@ -139,7 +139,7 @@ def test_the_proxy_plays_where_the_source_cannot(page, sentence, name, note):
 
 
 def test_no_match_then_scrolling_and_only_those_in_view_play(page):
-    page.goto("/?q=a scuba diver swims over a coral reef")
+    page.goto("/?query=a scuba diver swims over a coral reef")
     expect(page.locator("#notice h1")).to_have_text("No match")
     page.get_by_role("button", name="Show the nearest anyway").click()
     expect(page.locator("#results li")).to_have_count(12)
@@ -155,7 +155,7 @@ def test_no_match_then_scrolling_and_only_those_in_view_play(page):
 def test_a_phone_in_the_dark_with_reduced_motion(page):
     page.set_viewport_size({"width": 360, "height": 700})
     page.emulate_media(color_scheme="dark", reduced_motion="reduce")
-    page.goto(f"/?q={SCENES['cat']}")
+    page.goto(f"/?query={SCENES['cat']}")
     page.wait_for_function("() => document.querySelector('#results video')?.readyState >= 2")
     assert not any(playing(page))
     assert page.evaluate("document.documentElement.scrollWidth") == 360
@@ -166,7 +166,7 @@ def test_a_phone_in_the_dark_with_reduced_motion(page):
 
 def test_a_correction_and_the_queue_export_labels_that_train_and_eval_read(page, store, tmp_path):
     sentence = f"a rabbit {MARKUP}"
-    page.goto("/?q=a big cartoon rabbit")
+    page.goto("/?query=a big cartoon rabbit")
     page.locator("#results .frame").first.click()
     page.get_by_label("Search inside this video").fill(sentence)
     with page.expect_response("**/search?*script*"):
@@ -203,7 +203,7 @@ def test_signing_in_an_empty_store_indexing_and_an_error(page, tmp_path, monkeyp
     monkeypatch.setenv("GTPSEARCH_TOKEN", token := "a token that is long enough")
     with listening("serve") as (url, _):
         assert httpx.get(f"{url}/api/v1/status").status_code == 401
-        page.goto(f"{url}/?q=an astronaut")
+        page.goto(f"{url}/?query=an astronaut")
         page.get_by_label("Token").fill(token)
         page.keyboard.press("Enter")
         expect(page.locator("#notice h1")).to_have_text("No videos yet")

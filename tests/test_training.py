@@ -46,8 +46,8 @@ def train(out, *, seed=0, stop_after=None):
     done = []
 
     def on_step(step):
-        done.append(step)
-        if step == stop_after:
+        done.append(step.done)
+        if step.done == stop_after:
             raise KeyboardInterrupt
 
     trainer.train(SCENES, [], out, start=None, steps=5, seed=seed, on_step=on_step)

@@ -7,15 +7,18 @@ import pytest
 import torch
 
 from gtpsearch.gtp.bank import load_bank
-from gtpsearch.indexer.vectors import open_vector_index
+from gtpsearch.indexer.vectors import elasticsearch_index, exact_search, open_vector_index
 from gtpsearch.indexer.vectors.faiss_index import FaissIndex
 from gtpsearch.indexer.writer import open_writer
-from gtpsearch.query import ranking
+from gtpsearch.query import ranking, scores
+from gtpsearch.query.intent import Intent
+from gtpsearch.query.ranking import Ranker
 from gtpsearch.query.ranking_evaluation import margin_table
 from tests.elasticsearch.mocks import MockKnnServer, http_server
 from tests.helpers import add_features, made_up_sentence, unit_rows
 
 QUERY = unit_rows(1, 999)[0].astype(np.float32)
+INTENT = Intent(made_up_sentence(vector=QUERY))
 VIDEOS = [unit_rows(clips, seed) for seed, clips in enumerate([3, 400, 1, 12, 7, 30])]
 
 
@@ -55,6 +58,26 @@ def test_search_gives_distinct_videos_by_their_best_clip(back_end, writer, count
     assert [m.cosine for m in matches] == pytest.approx([cosines[n].max() for n in best], abs=1e-4)
 
 
+@pytest.mark.parametrize("among", [[], [3], [1, 3, 5]])
+def test_search_among_some_videos_equals_exact_search(back_end, writer, among, monkeypatch):
+    monkeypatch.setattr(elasticsearch_index, "_MAX_TERMS", 2)
+    matches = synced(back_end, writer).search(QUERY, 2, among)
+    exact = exact_search(writer.store, QUERY, 2, among)
+    assert [(m.video, m.clip) for m in matches] == [(m.video, m.clip) for m in exact]
+    best = sorted(among, key=lambda number: -(VIDEOS[number - 1] @ QUERY).max())
+    assert [match.video for match in exact] == best[:2]
+
+
+def test_a_filter_too_wide_to_read_gives_the_same_ranking(back_end, writer, monkeypatch):
+    ranker = Ranker(writer.store, synced(back_end, writer))
+    among = writer.store.videos([1, 4, 5]).values()
+    intent = Intent(INTENT.sentence, unwanted=[torch.tensor(VIDEOS[3][0]).float()])
+    read = ranker.rank(intent, 10, among)
+    monkeypatch.setattr(ranking, "_EXACT_CLIPS", 0)
+    assert ranker.rank(intent, 10, among) == read
+    assert [entry.video.number for entry in read][2:] == [4]
+
+
 def test_it_follows_the_store(back_end, writer):
     assert back_end(writer.store).search(QUERY, 3) == []
     synced(back_end, writer)
@@ -72,10 +95,10 @@ def test_one_long_video_does_not_crowd_out_the_others(back_end, writer):
 
 
 def test_eval_scores_videos_as_a_query_does(back_end, writer):
-    ranked = ranking.rank(writer.store, synced(back_end, writer), torch.tensor(QUERY), 10)
+    ranked = Ranker(writer.store, synced(back_end, writer)).rank(INTENT, 10)
     (margins,) = margin_table([made_up_sentence(vector=QUERY)], VIDEOS)
     assert [entry.video.number - 1 for entry in ranked] == np.argsort(-margins).tolist()
-    expected = sorted(ranking.to_scores(margins), reverse=True)
+    expected = sorted(scores.to_scores(scores.margin_logits(margins)), reverse=True)
     assert [entry.score for entry in ranked] == pytest.approx(expected, abs=1e-4)
 
 
@@ -84,7 +107,7 @@ def test_margin_against_a_plain_computation():
     pooled = sum(np.exp(clip @ QUERY / 0.05) * clip for clip in passage)
     pooled /= np.linalg.norm(pooled)
     background = np.mean(sorted(load_bank() @ pooled)[-16:])
-    actual = ranking.margins([VIDEOS[0], VIDEOS[4]], torch.tensor(QUERY))[1]
+    actual = scores.margins([VIDEOS[0], VIDEOS[4]], torch.tensor(QUERY))[1]
     assert actual == pytest.approx(pooled @ QUERY - background / 2, abs=1e-5)
 
 
@@ -96,5 +119,5 @@ def test_a_short_scene_is_not_drowned_by_a_long_video(back_end, writer):
     hour[900:904] = scene(0.2)
     add_features(writer, "hour", hour)
     add_features(writer, "weaker", np.repeat(scene(0.15), 4, 0))
-    ranked = ranking.rank(writer.store, synced(back_end, writer), torch.tensor(QUERY), 10)
+    ranked = Ranker(writer.store, synced(back_end, writer)).rank(INTENT, 10)
     assert [entry.video.id for entry in ranked[:2]] == ["hour", "weaker"]

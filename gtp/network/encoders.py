@@ -36,8 +36,9 @@ class Encoder(nn.Module):
         self.gru = BiGRU(size, size)
 
     def fit_inputs(self, samples: Tensor) -> None:
-        self.mean.copy_(samples.mean(0))
-        self.scale.copy_((samples - self.mean).std().clamp(min=1e-3))
+        if len(samples):
+            self.mean.copy_(samples.mean(0))
+            self.scale.copy_((samples - self.mean).std().clamp(min=1e-3))
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         return self.gru(self.dropout(self.narrow((x - self.mean) / self.scale)), mask)

@@ -29,10 +29,15 @@ class HeadShape:
 
 @dataclass(frozen=True)
 class HeadOutput:
-    """`relevance` (B, T) is the logit that a clip shows the sentence."""
+    """`relevance` (B, T) is the logit that a clip shows the sentence.
+
+    `attention` is (B, T, N), and `graph` (B, T, T).
+    """
 
     picks: Picks
     relevance: Tensor
+    attention: Tensor
+    graph: Tensor
 
 
 class Head(nn.Module):
@@ -72,7 +77,13 @@ class Head(nn.Module):
         return torch.cat(parts).half().cpu().numpy()
 
     def forward(
-        self, batch: Batch, encodings: Tensor, *, keep: Tensor | None = None, samples: int = 0
+        self,
+        batch: Batch,
+        encodings: Tensor,
+        *,
+        keep: Tensor | None = None,
+        samples: int = 0,
+        truth: Tensor | None = None,
     ) -> HeadOutput:
         """At query time. Where `keep` (B) is false, only the cues are read."""
         mask = batch.clip_mask
@@ -83,7 +94,7 @@ class Head(nn.Module):
         similarity = batch.features @ batch.features.transpose(1, 2)
         sameness = rowwise.sameness(similarity, mask)
         cues = self.cues(batch, background, similarity, sameness)
-        x = self.interaction(encodings, words, batch.word_mask, cues)
+        x, attention = self.interaction(encodings, words, batch.word_mask, cues)
         graph = adjacency(x, mask)
         for convolution in self.convolutions:
             x = convolution(x, graph)
@@ -92,5 +103,5 @@ class Head(nn.Module):
         # The pointer's loss is noisy, and must not bend the relevance that it stands on.
         lookahead = self.lookahead(relevance.detach(), similarity, sameness, batch.pickable)
         start = masked_mean(words, batch.word_mask)
-        picks = self.pointer(g.detach(), start.detach(), batch.pickable, lookahead, samples)
-        return HeadOutput(picks, relevance)
+        picks = self.pointer(g.detach(), start.detach(), batch.pickable, lookahead, samples, truth)
+        return HeadOutput(picks, relevance, attention, graph)

@@ -7,7 +7,7 @@ from gtpsearch.gtp.network.batch import masked_softmax
 
 
 class Interaction(nn.Module):
-    """Clips u (B, T, D), words s (B, N, D) and cues (B, T, C) to h (B, T, D)."""
+    """Clips u (B, T, D), words s (B, N, D) and cues (B, T, C) to h (B, T, D), and the attention."""
 
     def __init__(self, width: int, cues: int) -> None:
         super().__init__()
@@ -21,6 +21,9 @@ class Interaction(nn.Module):
         keys = self.word_key(s)[:, None] + self.clip_key(u)[:, :, None]
         return masked_softmax(self.energy(keys.tanh()).squeeze(-1), word_mask[:, None])
 
-    def forward(self, u: Tensor, s: Tensor, word_mask: Tensor, cues: Tensor) -> Tensor:
-        c = self.attention(u, s, word_mask) @ s  # (3)
-        return self.fusion(torch.cat([u, c, cues], -1)).relu()  # (4)
+    def forward(
+        self, u: Tensor, s: Tensor, word_mask: Tensor, cues: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        attention = self.attention(u, s, word_mask)
+        c = attention @ s  # (3)
+        return self.fusion(torch.cat([u, c, cues], -1)).relu(), attention  # (4)

@@ -58,7 +58,10 @@ class Lookahead(nn.Module):
         )
         costs = (likeness @ (context @ self.pair_costs.T)[:, None, :, None]).squeeze(-1)
         sharpness = (context @ self.sharpness).exp()[:, None, None]
-        return best_totals(sharpness * gains[:, None], sharpness * costs, pickable)
+        return self.totals(sharpness * gains[:, None], sharpness * costs, pickable)
+
+    def totals(self, gains: Tensor, costs: Tensor, pickable: Tensor) -> Tensor:
+        return best_totals(gains, costs, pickable)
 
 
 def one_setting(sameness: Tensor) -> Tensor:

@@ -15,14 +15,14 @@ from gtpsearch.gtp.timeline import MAX_PICKS
 
 @dataclass(frozen=True)
 class Picks:
-    """For each of S tries: `places` (B, S, 5), and log e at each of them (B, S, 5)."""
+    """For each of S tries: `places` (B, S, 5), and log e at each step (B, S, 5, T + 1)."""
 
     places: Tensor
-    log_probabilities: Tensor
+    log_e: Tensor
 
     def loss(self) -> Tensor:
         """Equation 9, (B, S). Steps after the stop have no choice, so they add nothing."""
-        return -self.log_probabilities.sum(-1)
+        return -self.log_e.take_along_dim(self.places[..., None], -1).sum((-2, -1))
 
 
 class Pointer(nn.Module):
@@ -35,12 +35,19 @@ class Pointer(nn.Module):
         nn.init.zeros_(self.energy.weight)
 
     def forward(
-        self, g: Tensor, start: Tensor, pickable: Tensor, lookahead: Tensor, samples: int = 0
+        self,
+        g: Tensor,
+        start: Tensor,
+        pickable: Tensor,
+        lookahead: Tensor,
+        samples: int = 0,
+        truth: Tensor | None = None,
     ) -> Picks:
         """Take the arg max at each step, or with `samples`, draw that many tries.
 
         g is (B, T, D), the first state `start` (B, D), and `lookahead` (B, 5, T + 1, T + 1): a
         term for the energies, by step, previous pick (T at the first step) and candidate.
+        In training, the picks follow `truth` (B, 5) wherever that is not negative.
         """
         videos, stop, _ = g.shape
         tries = max(1, samples)
@@ -51,7 +58,7 @@ class Pointer(nn.Module):
         is_clip = F.pad(pickable, (0, 1))[:, None]
         allowed = is_clip  # A thumbnail is never empty, so stop is masked at the first step.
         pick = torch.full((videos, tries, 1), stop, device=g.device)
-        picks, log_probabilities = [], []
+        picks, steps = [], []
         for step in range(MAX_PICKS):
             energies = self.energy((keys + self.state_key(state)[:, :, None]).tanh()).squeeze(-1)
             energies = energies + lookahead[:, step].take_along_dim(pick, 1)
@@ -60,9 +67,16 @@ class Pointer(nn.Module):
                 -torch.empty_like(log_e).exponential_().clamp(min=1e-20).log() if samples else 0
             )
             pick = (log_e + gumbel).argmax(-1, keepdim=True)
+            if truth is not None:
+                true_pick = truth[:, step, None, None]
+                pick = torch.where(true_pick < 0, pick, true_pick)
             picks.append(pick)
-            log_probabilities.append(log_e.take_along_dim(pick, -1))
+            steps.append(log_e)
             read = log_e.exp() @ g
             state = self.cell(read.flatten(0, 1), state.flatten(0, 1)).view_as(read)  # (8)
-            allowed = (is_clip & (places > pick)) | (places == stop)
-        return Picks(torch.cat(picks, -1), torch.cat(log_probabilities, -1))
+            allowed = (is_clip & self.may_follow(places, pick)) | (places == stop)
+        return Picks(torch.cat(picks, -1), torch.stack(steps, 2))
+
+    def may_follow(self, places: Tensor, pick: Tensor) -> Tensor:
+        """The order mask."""
+        return places > pick

@@ -17,7 +17,7 @@ SHOWS = 0.5
 """A clip shows a concept from this relevance on."""
 
 # benchmarks/calibrate.py gives these three.
-_SHOWS_MARGIN = 0.021
+SHOWS_MARGIN = 0.021
 _FOUND_IN_A_MINUTE = 0.034
 _FOUND_IN_AN_HOUR = 0.043
 _MARGIN_SCALE = 0.01
@@ -46,7 +46,7 @@ def relevances(
     minutes = max(1, len(features) * CLIP_SECONDS / 60)
     bar = _FOUND_IN_A_MINUTE + (_FOUND_IN_AN_HOUR - _FOUND_IN_A_MINUTE) * math.log(minutes, 60)
     found = fits.max(1, keepdims=True) >= bar
-    return (found / (1 + np.exp((_SHOWS_MARGIN - fits) / _MARGIN_SCALE))).astype(np.float32)
+    return (found / (1 + np.exp((SHOWS_MARGIN - fits) / _MARGIN_SCALE))).astype(np.float32)
 
 
 def scenario_of(shown: Sequence[NDArray[np.bool_]] | NDArray[np.bool_]) -> Scenario:

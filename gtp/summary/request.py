@@ -6,14 +6,13 @@ from typing import Self
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import clean_sentence
-from gtpsearch.gtp.timeline import CLIP_SECONDS
+from gtpsearch.gtp.timeline import CLIP_SECONDS, seconds_of
 
 MAX_CONCEPTS = 8
 
 _CONCEPT_WORDS = 3
 _DEFAULT_SHARE = 0.02
 _DEFAULT_LEAST_SECONDS = 10
-_UNIT_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 
 
 def concepts_of(query: str | None) -> list[str]:
@@ -40,15 +39,11 @@ class Length:
     def of(cls, length: str | float | None) -> Self:
         if length is None:
             return cls(_DEFAULT_SHARE, _DEFAULT_LEAST_SECONDS)
-        text = str(length).strip().lower()
-        if found := re.fullmatch(r"(\d{1,3}):([0-5]\d)", text):
-            text = str(60 * int(found[1]) + int(found[2]))
-        if found := re.fullmatch(r"(\d{0,9}\.?\d{1,20})\s*(%|s|sec|m|min|h|)", text):
-            number, unit = float(found[1]), found[2]
-            if unit == "%" and 0 < number <= 100:
-                return cls(number / 100, CLIP_SECONDS)
-            if unit != "%" and (seconds := number * _UNIT_SECONDS[unit]) >= CLIP_SECONDS:
-                return cls(0, seconds)
+        percent = re.fullmatch(r"\s*(\d{0,3}\.?\d{1,20})\s*%\s*", str(length))
+        if percent and 0 < float(percent[1]) <= 100:
+            return cls(float(percent[1]) / 100, CLIP_SECONDS)
+        if (seconds := seconds_of(length) or 0) >= CLIP_SECONDS:
+            return cls(0, seconds)
         raise InputError(
             f"The length is {length!r}. Give a share up to 100%, such as 2%, or a time of at least "
             f"{CLIP_SECONDS} s, such as 90s, 3min or 1:30."

@@ -21,11 +21,12 @@ _CUES_ONLY_SHARE = 0.3
 
 
 def loss(head: Head, moments: Sequence[Moment]) -> Tensor:
-    """Cross-entropy for each clip's relevance, and equation 9 on the pointer's own tries.
+    """Cross-entropy for each clip's relevance, and equation 9.
 
-    The paper applies equation 9 to one annotator's picks. An interval has no such picks, and
-    copying arbitrary ones teaches the pointer to bet on a single run. Here each try is weighted
-    by how much better it did than the others, which is the gradient of the expected reward.
+    Where annotators chose the clips, equation 9 follows their picks, as in the paper. An interval
+    has no such picks, and copying arbitrary ones teaches the pointer to bet on a single run. There
+    it follows the pointer's own tries, each weighted by how much better it did than the others,
+    which is the gradient of the expected reward.
     """
     batch = Batch.of(
         [torch.from_numpy(moment.features) for moment in moments],
@@ -36,13 +37,20 @@ def loss(head: Head, moments: Sequence[Moment]) -> Tensor:
     encodings = head.encode(batch.features, batch.clip_mask)
     # Without this, the encoders learn the training videos by heart and crowd out the cues.
     keep = (torch.rand(len(moments)) >= _CUES_ONLY_SHARE).to(head.device)
-    output = head(batch, encodings, keep=keep, samples=_TRIES)
+    truth = torch.tensor([_true_picks(m, stop=right.shape[1]) for m in moments], device=head.device)
+    output = head(batch, encodings, keep=keep, samples=_TRIES, truth=truth)
 
     errors = F.binary_cross_entropy_with_logits(output.relevance, right, reduction="none")
     rewards = reward(output.picks.places, right, batch.features)
-    advantages = rewards - rewards.mean(1, keepdim=True)
+    weights = torch.where(truth[:, :1] < 0, rewards - rewards.mean(1, keepdim=True), 1.0)
     mean_error = (errors * batch.clip_mask).sum() / batch.clip_mask.sum()
-    return mean_error + (advantages * output.picks.loss()).mean()
+    return mean_error + (weights * output.picks.loss()).mean()
+
+
+def _true_picks(moment: Moment, stop: int) -> list[int]:
+    if not moment.thumbnails:
+        return [-1] * MAX_PICKS
+    return [*moment.right.nonzero()[0].tolist(), *[stop] * MAX_PICKS][:MAX_PICKS]
 
 
 def reward(places: Tensor, right: Tensor, features: Tensor) -> Tensor:

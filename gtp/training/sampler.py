@@ -57,6 +57,8 @@ def _window(moment: Moment, random: np.random.Generator) -> Moment:
 
 def _wordless(moment: Moment, random: np.random.Generator) -> Moment:
     """Ask with a right clip's picture, or with the mean of all, for which any clip will do."""
+    if moment.thumbnails:  # They were chosen for the sentence.
+        return moment
     features = torch.from_numpy(moment.features).float()
     if random.random() < 0.5:
         picture = features[random.choice(np.flatnonzero(moment.right))]

@@ -1,4 +1,4 @@
-"""A new head: random weights, and the parts that are fitted in closed form."""
+"""The parts of a new head that are fitted in closed form."""
 
 import copy
 import os
@@ -12,7 +12,7 @@ from torch import Tensor
 
 from gtpsearch.gtp.bank import load_bank
 from gtpsearch.gtp.examples import Moment, Scene
-from gtpsearch.gtp.network.head import Head, HeadShape
+from gtpsearch.gtp.network.head import Head
 from gtpsearch.gtp.network.matching import Matching
 from gtpsearch.gtp.training.sampler import Sampler
 
@@ -27,10 +27,9 @@ class Fold:
     matching: Matching
 
 
-def new_head(scenes: Sequence[Scene], moments: Sequence[Moment]) -> Head:
+def fitted(head: Head, scenes: Sequence[Scene], moments: Sequence[Moment]) -> Head:
     sentences = [s for scene in scenes for s in scene.sentences] + [m.sentence for m in moments]
     vectors, pictures = _pairs(scenes, moments)
-    head = Head(HeadShape())
     head.video_encoder.fit_inputs(pictures)
     head.sentence_encoder.fit_inputs(torch.cat([s.words for s in sentences]).float())
     head.cues.matching.bank.copy_(torch.from_numpy(load_bank()))

@@ -5,6 +5,7 @@ import logging
 import math
 import pickle
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,10 @@ from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.examples import Moment, Scene
 from gtpsearch.gtp.files import replacing
 from gtpsearch.gtp.head_file import save_head
-from gtpsearch.gtp.network.head import Head
+from gtpsearch.gtp.network.head import Head, HeadShape
 from gtpsearch.gtp.training.loss import loss
 from gtpsearch.gtp.training.sampler import Sampler
-from gtpsearch.gtp.training.start import Fold, held_out_folds, new_head
+from gtpsearch.gtp.training.start import Fold, fitted, held_out_folds
 
 _BATCH = 32
 _LEARNING_RATE = 3e-3
@@ -26,6 +27,15 @@ _WEIGHT_DECAY = 0.1
 _STEPS_PER_CHECKPOINT = 25
 
 _log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Step:
+    """The `loss` of the step that has just been `done`, and the head after it."""
+
+    done: int
+    loss: float
+    head: Head
 
 
 def train(
@@ -37,14 +47,15 @@ def train(
     steps: int,
     seed: int,
     device: torch.device | str = "cpu",
-    on_step: Callable[[int], None] = lambda _: None,
+    on_step: Callable[[Step], None] = lambda _: None,
+    network: Callable[[], Head] = lambda: Head(HeadShape()),
 ) -> Head:
-    """Train `start`, or a new head, and write it to `out`. Until then a checkpoint lies beside."""
+    """Train `start`, or a new `network`, into `out`. Until then a checkpoint lies beside."""
     sampler = Sampler(scenes, moments)
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
-        head = start or new_head(scenes, moments)
+        head = start or fitted(network(), scenes, moments)
         matching = head.cues.matching
         folds = [] if start else held_out_folds(head, scenes, moments)
         folds = folds or [Fold(sampler, matching)]
@@ -62,7 +73,8 @@ def train(
             fold = folds[step % len(folds)]
             head.cues.matching = fold.matching
             optimizer.zero_grad()
-            loss(head, fold.sampler.batch(_BATCH, random)).backward()
+            total = loss(head, fold.sampler.batch(_BATCH, random))
+            total.backward()
             head.cues.matching = matching
             for group in optimizer.param_groups:
                 torch.nn.utils.clip_grad_norm_(group["params"], 1.0)
@@ -71,7 +83,7 @@ def train(
                 state = {"head": head.state_dict(), "optimizer": optimizer.state_dict()}
                 with replacing(checkpoint) as partial, partial.open("wb") as file:
                     torch.save({"run": run, "done": step + 1, **state}, file)
-            on_step(step + 1)
+            on_step(Step(step + 1, total.item(), head))
     save_head(head.eval(), out)
     checkpoint.unlink(missing_ok=True)
     return head

@@ -2,8 +2,9 @@
 
 from gtpsearch.indexer.store import FAISS, Store
 from gtpsearch.indexer.vectors.base import Match, VectorIndex
+from gtpsearch.indexer.vectors.exact import exact_search
 
-__all__ = ["Match", "VectorIndex", "open_vector_index"]
+__all__ = ["Match", "VectorIndex", "exact_search", "open_vector_index"]
 
 
 def open_vector_index(store: Store, place: str | None = None, device: str = "cpu") -> VectorIndex:

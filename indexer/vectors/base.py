@@ -1,5 +1,6 @@
 """What every back end provides."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -20,5 +21,10 @@ class VectorIndex(Protocol):
     def sync(self) -> None:
         """Come to hold exactly the store's videos. From empty, this is a rebuild."""
 
-    def search(self, vector: NDArray[np.float32], count: int) -> list[Match]:
-        """The `count` videos with the nearest clips, or all if there are fewer; best first."""
+    def search(
+        self, vector: NDArray[np.float32], count: int, among: Sequence[int] | None = None
+    ) -> list[Match]:
+        """The `count` videos with the nearest clips, or all if there are fewer; best first.
+
+        `among` has the numbers of the only videos that may be returned.
+        """

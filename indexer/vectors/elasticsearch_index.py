@@ -1,6 +1,6 @@
 """A vector index on Elasticsearch or OpenSearch, with one document for each clip."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from gtpsearch.indexer.vectors.server_client import ServerClient
 
 _CLIPS_PER_BULK = 256
 _VIDEOS_PER_REQUEST = 5000
+_MAX_TERMS = 65_536  # The servers' limit for one terms query.
 
 
 class ElasticsearchIndex:
@@ -104,12 +105,16 @@ class ElasticsearchIndex:
                 raise self._client.refusal(200, failures[0])
             self._changed = True
 
-    def search(self, vector: NDArray[np.float32], count: int) -> list[Match]:
+    def search(
+        self, vector: NDArray[np.float32], count: int, among: Sequence[int] | None = None
+    ) -> list[Match]:
+        if among == []:
+            return []
         matches: dict[int, Match] = {}
         size = min(MAX_HITS, 8 * count)
         while True:  # A few long videos can fill the list, so ask again without them.
-            among = {"bool": {"must_not": {"terms": {"video": list(matches)}}}}
-            body = self._dialect.search(vector.tolist(), size, among)
+            allowed = {"bool": {"must_not": {"terms": {"video": list(matches)}}, **_any_of(among)}}
+            body = self._dialect.search(vector.tolist(), size, allowed)
             hits = self._search({**body, "size": size, "_source": False})["hits"]["hits"]
             for hit in hits:
                 video, clip = map(int, hit["_id"].split("-"))
@@ -119,3 +124,10 @@ class ElasticsearchIndex:
 
     def _search(self, body: Json) -> Json:
         return self._client.request("POST", f"/{self._name}/_search", body)
+
+
+def _any_of(videos: Sequence[int] | None) -> Json:
+    if videos is None:
+        return {}
+    parts = (videos[first : first + _MAX_TERMS] for first in range(0, len(videos), _MAX_TERMS))
+    return {"should": [{"terms": {"video": [*part]}} for part in parts], "minimum_should_match": 1}

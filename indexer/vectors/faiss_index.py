@@ -5,7 +5,7 @@ New videos go into new segments, so the cost of adding one does not grow with th
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -48,10 +48,17 @@ class FaissIndex:
             with contextlib.suppress(OSError):
                 span.path(self._folder).unlink()
 
-    def search(self, vector: NDArray[np.float32], count: int) -> list[Match]:
-        if not self._segments:
+    def search(
+        self, vector: NDArray[np.float32], count: int, among: Sequence[int] | None = None
+    ) -> list[Match]:
+        if not self._segments or among == []:
             return []
-        cosines, labels = map(np.concatenate, zip(*self._scans(vector), strict=True))
+        held = sum(part.span.videos for part in self._segments)
+        scans = self._scans(vector, 1 if among is None else min(1, len(among) / held))
+        cosines, labels = map(np.concatenate, zip(*scans, strict=True))
+        if among is not None:
+            kept = np.isin(labels >> CLIP_BITS, among)
+            cosines, labels = cosines[kept], labels[kept]
         videos = labels >> CLIP_BITS
         best = np.full(_end(self._segments) + 1, -np.inf, np.float32)
         np.maximum.at(best, videos, cosines)
@@ -63,17 +70,21 @@ class FaissIndex:
         columns = (videos[places], labels[places] % (1 << CLIP_BITS), cosines[places])
         matches = list(map(Match, *(column.tolist() for column in columns)))
         if len(matches) < count:  # The rest have no clip in any cluster that is near.
-            far = [n for n in self._store.numbers(1, len(best) - 1) if best[n] == -np.inf]
+            numbers = self._store.numbers() if among is None else among
+            far = [n for n in numbers if n < len(best) and best[n] == -np.inf]
             matches += [Match(number, 0, -1.0) for number in far[: count - len(matches)]]
         return matches
 
-    def _scans(self, vector: NDArray[np.float32]) -> Iterator[Scanned]:
-        """The nearest clusters are chosen over all segments, since one may hold all the dogs."""
+    def _scans(self, vector: NDArray[np.float32], kept_share: float) -> Iterator[Scanned]:
+        """The nearest clusters are chosen over all segments, since one may hold all the dogs.
+
+        The fewer videos a filter keeps, the more clusters are searched.
+        """
         work = [(part, 1) for part in self._segments if not part.clustered]
         if clustered := [part for part in self._segments if part.clustered]:
             cosines = [part.cluster_cosines(vector) for part in clustered]
             ordered = np.sort(np.concatenate(cosines))
-            wanted = max(_MIN_CLUSTERS_SEARCHED, round(_SHARE_SEARCHED * len(ordered)))
+            wanted = round(max(_MIN_CLUSTERS_SEARCHED, _SHARE_SEARCHED * len(ordered)) / kept_share)
             nears = (int((some >= ordered[-wanted:][0]).sum()) for some in cosines)
             work += [(part, near) for part, near in zip(clustered, nears, strict=True) if near]
 

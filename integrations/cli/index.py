@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from gtpsearch.gtp.assets import SPEECH_MODEL
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.integrations.cli.options import Device, DeviceOption, StoreOption
 from gtpsearch.integrations.cli.terminal import progress_bar, show, tell
@@ -25,6 +26,12 @@ def command(
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Try files again that failed before.")
     ] = False,
+    transcribe: Annotated[
+        bool, typer.Option("--transcribe", help="Make speech searchable. Needs the speech extra.")
+    ] = False,
+    speech_model: Annotated[
+        str, typer.Option(metavar="NAME", help="For --transcribe: Whisper's hub name or folder.")
+    ] = SPEECH_MODEL,
     exact: Annotated[
         bool, typer.Option("--exact", help="Embed every clip in float32, at a third of the speed.")
     ] = False,
@@ -58,6 +65,8 @@ def command(
     """Add videos to the store. Unchanged files are not computed again."""
     if not paths and head is None and vectors is None:
         raise InputError("Name a folder or a video to index, as in `gtpsearch index videos/`.")
+    if speech_model != SPEECH_MODEL and not transcribe:
+        raise InputError("--speech-model has no effect without --transcribe.")
     from gtpsearch.indexer import index
 
     with progress_bar() as update:
@@ -67,6 +76,8 @@ def command(
                 store=store,
                 exclude=exclude or [],
                 retry_failed=retry_failed,
+                transcribe=transcribe,
+                speech_model=speech_model,
                 exact=exact,
                 stall_seconds=stall_seconds,
                 head=head,
@@ -74,7 +85,7 @@ def command(
                 blobs=blobs,
                 device=device.value,
                 ray_address=ray_address,
-                on_progress=lambda progress: update("Indexing", progress.done, progress.total),
+                on_progress=lambda now: update(now.stage.capitalize(), now.done, now.total),
             )
         except KeyboardInterrupt:
             tell("Interrupted. Finished videos are kept for the next run.")
@@ -86,6 +97,10 @@ def command(
             f"Indexed {counted(report.indexed, 'file')}; {report.unchanged:,} unchanged, "
             f"{len(report.skipped):,} skipped."
         )
+    if report.subtitles:
+        show(f"Read {counted(report.subtitles, 'subtitle file')}.")
+    if transcribe:
+        show(f"Transcribed {counted(report.transcribed, 'video')}.")
     if report.offline:
         tell(f"{counted(report.offline, 'file')} offline, and still searchable.")
     if report.missing:

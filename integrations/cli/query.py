@@ -1,14 +1,13 @@
 """`gtpsearch query`."""
 
-from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.gtp.timeline import clock
+from gtpsearch.gtp.timeline import seconds_of
 from gtpsearch.integrations.cli.options import (
     Device,
     DeviceOption,
@@ -16,11 +15,6 @@ from gtpsearch.integrations.cli.options import (
     OpenOption,
     StoreOption,
 )
-from gtpsearch.integrations.cli.terminal import announce_page, show, show_json, show_table, tell
-from gtpsearch.integrations.display import spans
-
-if TYPE_CHECKING:
-    from gtpsearch.query import Result
 
 
 class Format(StrEnum):
@@ -30,33 +24,68 @@ class Format(StrEnum):
     poster = "poster"
 
 
+def _asking(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="What to look for")
+
+
+def _filter(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel="Filters")
+
+
+def _output(name: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="What to write")
+
+
 def command(
-    text: Annotated[str | None, typer.Argument(metavar="TEXT", help="What to look for.")] = None,
+    text: Annotated[
+        str | None, typer.Argument(metavar="TEXT", help="What is seen, or what is said.")
+    ] = None,
     batch: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            help='JSON Lines of {"query": ..., "video": optional}, in place of TEXT.',
-        ),
+        _asking("--batch", "FILE", 'JSON Lines of {"query": ..., "video": optional}, for TEXT.'),
     ] = None,
+    image: Annotated[
+        Path | None, _asking("--image", "FILE", "An example picture, alone or with TEXT.")
+    ] = None,
+    like: Annotated[
+        str | None, _asking("--like", "PATH", "More like this indexed video, or a result's id.")
+    ] = None,
+    at: Annotated[
+        list[str] | None, _asking("--at", "TIME", "Only these moments of --like, as in 1:30.")
+    ] = None,
+    not_: Annotated[
+        list[str] | None, _asking("--not", "TEXT", "Push down videos and clips that show this.")
+    ] = None,
+    video: Annotated[
+        str | None, _asking("--video", "PATH", "Skip retrieval and give this video's thumbnail.")
+    ] = None,
+    folder: Annotated[str | None, _filter("DIR", "In this folder, or below it.")] = None,
+    since: Annotated[str | None, _filter("DATE", "Recorded in or after 2019, 2019-07 ...")] = None,
+    until: Annotated[str | None, _filter("DATE", "Recorded in or before it.")] = None,
+    min_duration: Annotated[str | None, _filter("TIME", "At least 90s, 5min, 1:30 ...")] = None,
+    max_duration: Annotated[str | None, _filter("TIME", "At most this long.")] = None,
+    min_resolution: Annotated[str | None, _filter("LINES", "At least 720p, 4k ...")] = None,
+    max_resolution: Annotated[str | None, _filter("LINES", "At most this.")] = None,
     store: StoreOption = None,
     k: Annotated[int, typer.Option("-k", metavar="N", help="At most this many videos.")] = 10,
-    video: Annotated[
-        str | None,
-        typer.Option(metavar="PATH", help="Skip retrieval and give this video's thumbnail."),
-    ] = None,
-    everything: Annotated[
+    all: Annotated[
         bool, typer.Option("--all", help="Turn off the cut-off, and show poor matches too.")
     ] = False,
     as_json: JsonOption = False,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="For the thumbnails and the page. Default: a cache."),
+        Path | None, _output("--out", "For the thumbnails and the page. Default: a cache.", "DIR")
     ] = None,
-    no_render: Annotated[
-        bool, typer.Option("--no-render", help="Write no thumbnails and no page.")
+    no_render: Annotated[bool, _output("--no-render", "No thumbnails and no page.")] = False,
+    format: Annotated[Format, _output("--format", "Of the thumbnails.")] = Format.mp4,
+    from_source: Annotated[
+        bool, _output("--from-source", "Cut the thumbnails at full size, with sound.")
     ] = False,
-    format: Annotated[Format, typer.Option(help="Of the thumbnails.")] = Format.mp4,
+    timeline: Annotated[
+        Path | None, _output("--timeline", "The moments as OpenTimelineIO (.otio).", "FILE")
+    ] = None,
+    explain: Annotated[
+        bool, _output("--explain", "The attention, graph and pointer behind each thumbnail.")
+    ] = False,
     open_page: OpenOption = False,
     head: Annotated[
         str | None, typer.Option(metavar="FILE", help="Use this head, for this query only.")
@@ -67,60 +96,46 @@ def command(
     ] = None,
     device: DeviceOption = Device.auto,
 ) -> None:
-    """Find videos, and give each a thumbnail of the clips that show the sentence."""
-    if open_page and no_render:
-        raise InputError("--open needs the page, which --no-render turns off.")
+    """Find videos, and give each a thumbnail of the clips that show what you asked for."""
+    from gtpsearch.indexer.filters import Filters
+    from gtpsearch.integrations.cli.query_output import Output
     from gtpsearch.integrations.cli.requests import read_requests
 
-    requests = read_requests(text, batch, video, store)
+    output = Output(as_json, out, not no_render, format.value, from_source, timeline, open_page)
+    filters = Filters(
+        folder=folder,
+        since=since,
+        until=until,
+        min_duration=min_duration,
+        max_duration=max_duration,
+        min_resolution=min_resolution,
+        max_resolution=max_resolution,
+    )
+    seconds, example = [_seconds(time) for time in at or ()], image or like
+    requests = read_requests(text, batch, video, store, has_example=example is not None)
 
-    from gtpsearch.integrations.results_page import ResultsPage
     from gtpsearch.query import Searcher
-    from gtpsearch.query.thumbnail_cache import ThumbnailCache
 
-    page = ResultsPage()
     with Searcher(store, head=head, vectors=vectors, device=device.value) as searcher:
         for request in requests:
-            results = searcher.search(request.text, k=k, video=request.video, cutoff=not everything)
-            thumbnails: Sequence[Path | None] = [None] * len(results)
-            if not no_render:
-                thumbnails = [searcher.render(r, out=out, format=format) for r in results]
-                page.add(request.text, results, thumbnails)
-            if as_json:
-                _show_json(request.text, results, thumbnails)
-            else:
-                if batch:
-                    show(request.text)
-                _show_table(results, thumbnails)
-            if not results:
-                tell(f'No match for "{request.text}". --all shows the nearest videos anyway.')
-    if not no_render:
-        path = (out or ThumbnailCache().folder).expanduser().absolute() / "results.html"
-        page.write(path)
-        announce_page("Results page", path, open_page)
+            results = searcher.search(
+                request.query,
+                image=image,
+                like=like,
+                at=seconds,
+                not_=not_ or (),
+                filters=filters,
+                k=k,
+                video=request.video,
+                all=all,
+                explain=explain,
+            )
+            title = request.query or f"like {example}"
+            output.add(searcher, request.query, title, results, announce=batch is not None)
+        output.finish(searcher)
 
 
-def _show_json(text: str, results: Sequence["Result"], thumbnails: Sequence[Path | None]) -> None:
-    rows = [vars(r) | {"thumbnail": t} for r, t in zip(results, thumbnails, strict=True)]
-    for row in rows:
-        del row["relevance"]
-    show_json({"query": text, "results": rows})
-
-
-def _show_table(results: Sequence["Result"], thumbnails: Sequence[Path | None]) -> None:
-    if not results:
-        return
-    headers = ["#", "Score", "Video", "Length", "Clips", "Thumbnail"][: 6 if thumbnails[0] else 5]
-    rows = (
-        [rank, f"{r.score:.2f}", _name(r), clock(r.duration), spans(r.clips), t and t.name]
-        for rank, (r, t) in enumerate(zip(results, thumbnails, strict=True), 1)
-    )
-    show_table(headers, (row[: len(headers)] for row in rows))
-
-
-def _name(result: "Result") -> str:
-    path = result.path
-    short = path
-    if isinstance(path, Path) and path.is_relative_to(Path.cwd()):
-        short = path.relative_to(Path.cwd())
-    return f"{short} (offline)" if result.offline else str(short)
+def _seconds(time: str) -> float:
+    if (seconds := seconds_of(time)) is None:
+        raise InputError(f"--at is {time!r}. Give a time such as 12.5 or 1:30.")
+    return seconds

@@ -14,17 +14,18 @@ MAX_QUERIES = 100_000
 
 @dataclass(frozen=True)
 class Request:
-    text: str
+    query: str | None
     video: "Named | None"
 
 
 def read_requests(
-    text: str | None, batch: Path | None, video: str | None, place: str | None
+    text: str | None, batch: Path | None, video: str | None, place: str | None, *, has_example: bool
 ) -> list[Request]:
     """In a batch, a line's video is relative to the file, and `video` is for lines without."""
-    if (text is None) == (batch is None):
+    if (text is None) == (batch is None) and not (text is None and has_example):
         raise InputError(
-            'Give either a sentence, as in `gtpsearch query "a dog"`, or --batch FILE.'
+            'Give either a sentence, as in `gtpsearch query "a dog"`, or --batch FILE, or an '
+            "example with --image or --like."
         )
     if text is not None:
         clean_sentence(text)
@@ -32,7 +33,7 @@ def read_requests(
         if video is not None:
             store.find_video(video)
         if batch is None:
-            return [Request(text or "", video)]
+            return [Request(text, video)]
 
         def parse(fields: dict[str, Any]) -> Request:
             query = text_field(fields, "query")

@@ -48,7 +48,7 @@ def command(
         serve(thumbnail_app(library), listener, url)
         return
     from gtpsearch.integrations.http.app import search_app
-    from gtpsearch.integrations.http.search_routes import Searches
+    from gtpsearch.integrations.http.searches import Searches
 
     searches = Searches(library, device.value)
     searches.warm()

@@ -73,7 +73,7 @@ def command(
             steps=steps,
             seed=seed,
             device=resolve_device(device.value),
-            on_step=lambda done: update("Training", done, steps),
+            on_step=lambda step: update("Training", step.done, steps),
         )
     show(
         f"Wrote {out.absolute()}. Score it with `gtpsearch eval --head`, and use it with `--head`."

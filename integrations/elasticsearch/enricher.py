@@ -12,7 +12,6 @@ from dataclasses import asdict, dataclass
 
 import torch
 
-from gtpsearch.gtp.backbone import Sentence
 from gtpsearch.gtp.devices import resolve_device
 from gtpsearch.gtp.errors import GtpSearchError, InputError
 from gtpsearch.gtp.text import MAX_SENTENCE_CHARACTERS
@@ -22,6 +21,8 @@ from gtpsearch.integrations.elasticsearch.hits import Exchange, Hit, HitReader, 
 from gtpsearch.integrations.elasticsearch.video_field import Lookup, VideoField
 from gtpsearch.integrations.http.signing import UrlSigner, public_base
 from gtpsearch.query import Clip
+from gtpsearch.query.embedder import Embedder
+from gtpsearch.query.intent import Intent
 from gtpsearch.query.picker import Picker
 from gtpsearch.query.render import clip_numbers, thumbnail_name
 
@@ -39,6 +40,7 @@ _Wanted = tuple[Video, str | None]
 @dataclass(frozen=True)
 class _Loaded:
     store: Store
+    embedder: Embedder
     picker: Picker
     signer: UrlSigner
 
@@ -134,14 +136,16 @@ class Enricher:
             if (video := next((videos[path] for path in some if path in videos), None))
         ]
         wanted = list(dict.fromkeys(pair for _, pair in known))
-        clips = dict(zip(wanted, self._pick(loaded.picker, wanted, deadline), strict=True))
+        clips = dict(zip(wanted, self._pick(loaded, wanted, deadline), strict=True))
         return [(hit, self._gtp(loaded.signer, pair[0], clips[pair])) for hit, pair in known]
 
-    def _pick(self, picker: Picker, wanted: list[_Wanted], deadline: float) -> list[Sequence[Clip]]:
-        def pairs() -> Iterator[tuple[Video, Sentence | None]]:
+    def _pick(
+        self, loaded: _Loaded, wanted: list[_Wanted], deadline: float
+    ) -> list[Sequence[Clip]]:
+        def pairs() -> Iterator[tuple[Video, Intent]]:
             for video, text in wanted:
                 _check(deadline)
-                yield video, picker.embed([text])[0] if text else None
+                yield video, Intent(loaded.embedder.sentences([text])[text] if text else None)
 
         if not wanted:
             return []
@@ -151,7 +155,7 @@ class Enricher:
             raise TimeoutError
         try:
             started = time.monotonic()
-            clips: list[Sequence[Clip]] = [picked.clips for picked in picker.pick(pairs())]
+            clips: list[Sequence[Clip]] = [picked.clips for picked in loaded.picker.pick(pairs())]
             self._usual_seconds += (time.monotonic() - started - self._usual_seconds) / 4
             return clips
         finally:
@@ -170,12 +174,13 @@ class Enricher:
                     raise GtpSearchError("The store or the model could not be loaded just before.")
                 self._next_load = time.monotonic() + _SECONDS_BETWEEN_LOADS
                 store = on_error.enter_context(Store(self._folder))
-                picker = Picker(store, None, self._device)
-                (sentence,) = picker.embed(["a first sentence, to warm the models"])
+                embedder, picker = Embedder(self._device), Picker(store, None, self._device)
+                (sentence,) = embedder.sentences(["a first sentence, to warm the models"]).values()
                 picker.pick(
-                    (video, sentence) for video in store.videos(store.numbers()[:1]).values()
+                    (video, Intent(sentence))
+                    for video in store.videos(store.numbers()[:1]).values()
                 )
-                self._loaded = _Loaded(store, picker, UrlSigner(store.folder))
+                self._loaded = _Loaded(store, embedder, picker, UrlSigner(store))
                 on_error.pop_all()
             return self._loaded
 

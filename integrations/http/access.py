@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gtpsearch.gtp.errors import InputError
+from gtpsearch.query.pictures import MAX_PICTURE_BYTES
 
 COOKIE = "gtpsearch"
 MIN_TOKEN_CHARACTERS = 16
@@ -17,6 +18,7 @@ MIN_TOKEN_CHARACTERS = 16
 _MAX_BODY_BYTES = 2**16
 _OPEN_ROUTES = ("/api/v1/health", "/api/v1/session", "/api/v1/docs", "/api/v1/openapi.json")
 _HEADERS = {
+    "Cache-Control": "private, no-cache",
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -57,8 +59,8 @@ class Access:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                headers.update(_HEADERS)
-                headers.setdefault("Cache-Control", "private, no-cache")
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
             await send(message)
 
         app = self._app
@@ -85,8 +87,9 @@ class Access:
             return 401, "This server needs its token."
         if "transfer-encoding" in headers:
             return 411, "Send the body with a Content-Length."
-        if int(headers.get("content-length", 0)) > _MAX_BODY_BYTES:
-            return 413, f"The body is over the limit of {_MAX_BODY_BYTES:,} bytes."
+        limit = MAX_PICTURE_BYTES if path == "/api/v1/images" else _MAX_BODY_BYTES
+        if int(headers.get("content-length", 0)) > limit:
+            return 413, f"The body is over the limit of {limit:,} bytes."
         return None
 
 

@@ -13,8 +13,10 @@ from gtpsearch.gtp.errors import GtpSearchError, InputError
 from gtpsearch.integrations.display import printable
 from gtpsearch.integrations.http.access import COOKIE, Access, Token
 from gtpsearch.integrations.http.annotation_routes import annotation_routes
+from gtpsearch.integrations.http.cut_routes import cut_routes
 from gtpsearch.integrations.http.library import Library
-from gtpsearch.integrations.http.search_routes import Searches, search_routes
+from gtpsearch.integrations.http.search_routes import search_routes
+from gtpsearch.integrations.http.searches import Searches
 from gtpsearch.integrations.http.shapes import API, Health, SignIn
 from gtpsearch.integrations.http.thumbnails import thumbnail_routes
 from gtpsearch.integrations.http.video_routes import video_routes
@@ -36,6 +38,7 @@ def search_app(library: Library, searches: Searches, token: Token | None) -> ASG
         redirect_slashes=False,
     )
     app.include_router(search_routes(library, searches))
+    app.include_router(cut_routes(library, searches))
     for routes in (video_routes, annotation_routes, thumbnail_routes):
         app.include_router(routes(library))
     app.mount("/page", StaticFiles(directory=_PAGE))

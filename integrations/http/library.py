@@ -1,21 +1,16 @@
 """What a server holds for its routes. The store may be made after the server has started."""
 
-import logging
-import os
 import threading
 from functools import cached_property
 from pathlib import Path
 
 from fastapi import HTTPException
 
-from gtpsearch.indexer.database import Postgres
 from gtpsearch.indexer.locations import StrPath
 from gtpsearch.indexer.store import Store, Video
 from gtpsearch.integrations.http.signing import UrlSigner
 from gtpsearch.query.render import render
 from gtpsearch.query.thumbnail_cache import ThumbnailCache
-
-_log = logging.getLogger(__name__)
 
 
 class Library:
@@ -33,9 +28,7 @@ class Library:
 
     @cached_property
     def signer(self) -> UrlSigner:
-        if isinstance(self.store.database, Postgres) and not os.environ.get("GTPSEARCH_URL_KEY"):
-            _log.warning("Without GTPSEARCH_URL_KEY, other nodes refuse this one's thumbnail URLs.")
-        return UrlSigner(self.store.folder)
+        return UrlSigner(self.store)
 
     def video(self, video_id: str) -> Video:
         if not video_id.isalnum() or (video := self.store.video_with_id(video_id)) is None:

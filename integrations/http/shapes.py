@@ -9,7 +9,7 @@ from gtpsearch.gtp.summary.concepts import Scenario
 from gtpsearch.indexer.annotations import Task
 from gtpsearch.indexer.locations import Location
 from gtpsearch.integrations.display import printable
-from gtpsearch.query import Chapter, Clip, Concept
+from gtpsearch.query import Chapter, Clip, Concept, Explanation, Line
 
 API = "/api/v1"
 PLAYABLE_TYPES = {
@@ -62,12 +62,18 @@ class Found(BaseModel):
     video: VideoInfo
     score: float = Field(description="From 0 to 1. The cut-off is 0.5.")
     clips: list[Clip]
+    line: Line | None = Field(description="The words that matched, if any did.")
+    explanation: Explanation | None = Field(description="Only with `explain`.")
     relevance: list[float] = Field(description="Over the video in equal steps; 1 is its best.")
     thumbnails: dict[str, str] = Field(description="Signed URLs, by format: mp4, webp and gif.")
 
 
+class Example(BaseModel):
+    image: str
+
+
 class Results(BaseModel):
-    query: str
+    query: str | None
     results: list[Found]
     next_offset: int | None = Field(description="Null when there are no more.")
 

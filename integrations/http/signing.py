@@ -2,6 +2,7 @@
 
 import contextlib
 import hmac
+import logging
 import os
 import secrets
 import tempfile
@@ -10,17 +11,24 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from gtpsearch.gtp.errors import InputError, StoreError
+from gtpsearch.indexer.database import Postgres
+from gtpsearch.indexer.store import Store
 
 THUMBNAILS_PATH = "/_gtp/thumbnails"
 
 _MIN_KEY_CHARACTERS = 32
 
+_log = logging.getLogger(__name__)
+
 
 class UrlSigner:
     """The key is GTPSEARCH_URL_KEY, or else one that is made once and kept in the store."""
 
-    def __init__(self, store_folder: Path) -> None:
-        key = os.environ.get("GTPSEARCH_URL_KEY") or _kept_key(store_folder / "url.key")
+    def __init__(self, store: Store) -> None:
+        key = os.environ.get("GTPSEARCH_URL_KEY")
+        if not key and isinstance(store.database, Postgres):
+            _log.warning("Without GTPSEARCH_URL_KEY, other nodes refuse this one's thumbnail URLs.")
+        key = key or _kept_key(store.folder / "url.key")
         if len(key) < _MIN_KEY_CHARACTERS:
             raise StoreError(
                 f"The key for thumbnail URLs has {len(key)} characters, and needs at least "

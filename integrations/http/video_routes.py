@@ -9,9 +9,11 @@ from gtpsearch.gtp.errors import NoStoreError
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer.blobs import proxy_name
 from gtpsearch.indexer.locations import is_reachable
+from gtpsearch.integrations.display import printable
 from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.shapes import API, PLAYABLE_TYPES, StoreState, VideoInfo
 
+_MAX_FOLDERS = 1000
 _FOR_A_DAY = {"Cache-Control": "private, max-age=86400"}
 
 
@@ -28,6 +30,11 @@ def video_routes(library: Library) -> APIRouter:
         return StoreState(
             videos=videos, duration=duration, indexing=library.store.database.is_locked()
         )
+
+    @router.get("/folders")
+    def folders() -> list[str]:
+        """Folders to filter by: the 1,000 nearest to the top that hold videos, or lead to some."""
+        return [printable(folder) for folder in library.store.folders()[:_MAX_FOLDERS]]
 
     @router.get("/videos/{video_id}")
     def video(video_id: str) -> VideoInfo:

@@ -1,4 +1,4 @@
-// The address holds all that is shown: q, all, video, t, in and view.
+// The address holds all that is shown: the search, and video, t, in and view.
 
 export const address = () => Object.fromEntries(new URLSearchParams(location.search));
 

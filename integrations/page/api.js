@@ -21,6 +21,8 @@ async function call(path, options) {
 export const get = (path, parameters = {}, signal) =>
   call(`${path}?${new URLSearchParams(parameters)}`, { signal });
 
+export const send = (path, file) => call(path, { method: "POST", body: file });
+
 export const post = (path, body, signal) =>
   call(path, {
     method: "POST",

@@ -2,6 +2,7 @@
 
 import { address, go, onPlainClick } from "./address.js";
 import { get } from "./api.js";
+import { searchOf, showAsking } from "./asking.js";
 import { $, counted } from "./dom.js";
 import { showPlayer } from "./player.js";
 import { showQueue } from "./queue.js";
@@ -10,24 +11,25 @@ import { showResults, storeChanged } from "./results.js";
 const TYPING_PAUSE_MS = 400;
 const STATUS_EVERY_MS = 3000;
 
-const box = $("#search").q;
+const box = $("#search").query;
 let typing;
 
 function show() {
   clearTimeout(typing);
   const state = address();
   const queue = state.view === "queue";
-  if (box.value.trim() !== (state.q ?? "")) box.value = state.q ?? "";
-  document.title = state.q ? `${state.q} · gtpsearch` : "gtpsearch";
+  if (box.value.trim() !== (state.query ?? "")) box.value = state.query ?? "";
+  document.title = state.query ? `${state.query} · gtpsearch` : "gtpsearch";
   $("#results-view").hidden = queue;
   showQueue(queue);
+  showAsking(state);
   showPlayer(state);
   showResults(state);
 }
 
 // While someone types, the results follow, but the history gains only one entry.
 function search(step) {
-  go({ q: box.value.trim() }, { replace: history.state === "typing", step });
+  go({ ...searchOf(address()), all: null, query: box.value.trim() }, { replace: history.state === "typing", step });
 }
 
 async function watchStore() {

@@ -37,6 +37,12 @@ export function spans(clips) {
 
 export const spanText = ({ start, end }) => `${clock(start)}–${clock(end)}`;
 
+/** The words that matched, after their time or kind. */
+export const lineParts = ({ kind, text, start }) => [
+  element("span", { className: "quiet" }, `${start === null ? kind : clock(start)} `),
+  element("q", {}, text),
+];
+
 /** The whole video from left to right: relevance as a curve, and the clips marked under it. */
 export function strip(duration, relevance, clips) {
   const svg = (tag, attributes) => {

@@ -1,10 +1,11 @@
 // One video: play it from a moment, search inside it, summarise it, and correct its thumbnail.
 
 import { address, go } from "./address.js";
-import { get, post } from "./api.js";
+import { API, get, post } from "./api.js";
+import { asksSomething, findLike, parameters, searchOf } from "./asking.js";
 import { chooser } from "./chooser.js";
 import { $, button, clock, element, latest, reducedMotion } from "./dom.js";
-import { secondsAt, spans, spanText, strip } from "./dom.js";
+import { lineParts, secondsAt, spans, spanText, strip } from "./dom.js";
 
 const dialog = $("#player");
 const screen = $("#watching > video");
@@ -51,22 +52,38 @@ function download(text, href, suffix) {
   return element("a", { className: "button", href, download: name }, text);
 }
 
-function showThumbnail(query, { clips, relevance, thumbnails, score }) {
+/** The drawing is asked for only when the panel is opened. */
+function why(asked) {
+  const panel = element("details", {}, element("summary", {}, "Why these clips"));
+  const src = `${API}/explanation.svg?${parameters(asked, { video: video.id })}`;
+  const alt = "Heat maps of the attention, the graph and the pointer";
+  const link = () => element("a", { href: src, target: "_blank" }, element("img", { src, alt }));
+  panel.addEventListener("toggle", () => panel.append(link()), { once: true });
+  return panel;
+}
+
+function showThumbnail(asked, { clips, line, relevance, thumbnails, score }) {
+  const { query } = asked;
   showStrip(relevance, clips);
-  tell(score < 0.5 ? `This video may not show “${query}”. These moments come nearest.` : "");
+  tell(score < 0.5 ? `This video may not show ${query ? `“${query}”` : "that"}. These moments come nearest.` : "");
+  $("#player-line").replaceChildren(...(line ? lineParts(line) : []));
+  $("#why").replaceChildren(why(asked));
+  const cut = `${API}/videos/${video.id}/cut?${clips.map((clip) => `at=${clip.start}`).join("&")}`;
+  const wordsAlone = !(asked.image || asked.like || asked.not);
   $("#moments").replaceChildren(
     ...spans(clips).map((span) => button(spanText(span), () => playFrom(span.start), "moment")),
   );
   const enqueue = () =>
     post("/tasks", { video: video.id, query }).then(() => tell("Added to the annotation queue."), report);
   $("#actions").replaceChildren(
-    element("span", { className: "quiet" }, "Download the thumbnail"),
+    element("span", { className: "quiet" }, "Download"),
     download("MP4", thumbnails.mp4, "thumbnail.mp4"),
     download("WebP", thumbnails.webp, "thumbnail.webp"),
     download("GIF", thumbnails.gif, "thumbnail.gif"),
+    ...(video.offline ? [] : [download("Full size, with sound", cut, "cut.mp4")]),
     element("span", { className: "spacer" }),
-    button("Correct it", () => correct(query, clips)),
-    button("Add to queue", enqueue),
+    button("More like this", () => findLike(video, clips)),
+    ...(wordsAlone ? [button("Correct it", () => correct(query, clips)), button("Add to queue", enqueue)] : []),
   );
 }
 
@@ -74,6 +91,7 @@ function showSummary({ url, clips, chapters, concepts, findings }) {
   const curves = concepts.map((concept) => concept.relevance);
   showStrip(curves[0]?.map((_, at) => Math.max(...curves.map((c) => c[at]))) ?? [0], clips);
   tell(findings);
+  for (const part of ["#player-line", "#why"]) $(part).replaceChildren();
   $("#moments").replaceChildren(
     ...chapters.map(({ at, start, concepts: names }) =>
       button(`${clock(start)} ${names.join(", ")}`, () => playFrom(at, url), "moment"),
@@ -100,13 +118,13 @@ function correct(query, clips) {
 }
 
 export async function showPlayer(state, again = false) {
-  const query = state.in ?? state.q;
-  const key = state.video && JSON.stringify([state.video, query, state.t]);
+  const asked = state.in ? { query: state.in } : searchOf(state);
+  const key = state.video && JSON.stringify([state.video, asked, state.t]);
   if (key === shownKey && !again) return;
   shownKey = key;
   const signal = nextSignal();
   $("#watching").hidden = false;
-  for (const part of ["#correcting", "#moments", "#actions", "#player-strip", "#player-message"]) {
+  for (const part of ["#correcting", "#moments", "#actions", "#player-strip", "#player-message", "#player-line", "#why"]) {
     $(part).replaceChildren();
   }
   if (video?.id !== state.video) {
@@ -118,16 +136,16 @@ export async function showPlayer(state, again = false) {
   }
   if (!key) return dialog.close();
   if (!dialog.open) dialog.showModal();
-  $("#inside").query.value = query ?? "";
+  $("#inside").query.value = asked.query ?? "";
   try {
     video = await get(`/videos/${encodeURIComponent(state.video)}`, {}, signal);
     Object.assign($("#player-name"), { textContent: video.name, title: video.path });
-    const placed = "t" in state || !query;
+    const placed = "t" in state || !asksSomething(asked);
     if (placed) playFrom(Number(state.t) || 0);
-    if (query) {
-      const [found] = (await get("/search", { query, video: video.id }, signal)).results;
-      showThumbnail(query, found);
-      if (!placed) playFrom(found.clips[0].start);
+    if (asksSomething(asked)) {
+      const [found] = (await get("/search", parameters(asked, { video: video.id }), signal)).results;
+      showThumbnail(asked, found);
+      if (!placed) playFrom(found.line?.start ?? found.clips[0].start);
     }
   } catch (error) {
     report(error);
@@ -136,9 +154,9 @@ export async function showPlayer(state, again = false) {
 
 function leave(event) {
   event.preventDefault();
-  const { q, all, view } = address();
+  const state = address();
   if (history.state === "opened") history.back();
-  else go({ q, all, view }, { replace: true });
+  else go({ ...searchOf(state), view: state.view }, { replace: true });
 }
 
 $("#close").onclick = dialog.oncancel = leave;

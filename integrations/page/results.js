@@ -1,11 +1,13 @@
 // The grid of thumbnails.
 
 import { address, go, link, onPlainClick } from "./address.js";
-import { get } from "./api.js";
+import { API, get } from "./api.js";
+import { asksSomething, findLike, parameters, searchOf } from "./asking.js";
 import { $, button, clock, counted, element, latest, reducedMotion } from "./dom.js";
-import { secondsAt, spans, spanText, strip } from "./dom.js";
+import { lineParts, secondsAt, spans, spanText, strip } from "./dom.js";
 
 const PAGE = 12;
+const MOST_IN_TIMELINE = 100;
 
 const grid = $("#results");
 const nextSignal = latest();
@@ -46,12 +48,12 @@ const endWatcher = new IntersectionObserver(
   { rootMargin: "400px" },
 );
 
-function card({ video, clips, relevance, thumbnails }) {
+function card({ video, clips, line, relevance, thumbnails }) {
   const thumbnail = element("video", { muted: true, loop: true, playsInline: true, tabIndex: -1 });
   thumbnail.dataset.url = thumbnails.mp4;
-  const target = { q: search.q, all: search.all, video: video.id };
+  const target = { ...search.asked, video: video.id };
   const best = clips.reduce((a, b) => (b.score > a.score ? b : a));
-  const moment = spans(clips).findLast((span) => span.start <= best.start).start;
+  const moment = line?.start ?? spans(clips).findLast((span) => span.start <= best.start).start;
   const open = (event) => {
     const t = event.target.closest(".strip") ? Math.floor(secondsAt(event, video.duration)) : moment;
     go({ ...target, t: String(t) }, { step: "opened" });
@@ -69,13 +71,14 @@ function card({ video, clips, relevance, thumbnails }) {
     strip(video.duration, relevance, clips),
     element("div", { className: "name", title: video.path }, video.name),
     element("div", { className: "quiet times" }, spans(clips).map(spanText).join(", ")),
+    line && line.kind !== "name" && element("div", { className: "line" }, ...lineParts(line)),
   );
   for (const type of ["mouseenter", "mouseleave", "focus", "blur"]) {
     anchor.addEventListener(type, () => playOrPause(thumbnail));
   }
   viewWatcher.observe(thumbnail);
   nearWatcher.observe(thumbnail);
-  return element("li", {}, anchor);
+  return element("li", {}, anchor, button("More like this", () => findLike(video, clips), "like"));
 }
 
 function clear() {
@@ -94,20 +97,24 @@ function say(title, ...more) {
 }
 
 function describe() {
-  const error = search.q ? search.error : store?.error;
-  const showAll = (text) => !search.all && button(text, () => go({ q: search.q, all: "1" }));
-  if (error) say("Something went wrong", error.message, search.q && button("Try again", loadPage));
+  const { asked, active } = search;
+  const error = active ? search.error : store?.error;
+  const showAll = (text) => !asked.all && button(text, () => go({ ...asked, all: "1" }));
+  const k = Math.min(search.seen.size, MOST_IN_TIMELINE);
+  Object.assign($("#timeline"), { hidden: !k, href: `${API}/timeline.otio?${parameters(asked, { k })}` });
+  if (error) say("Something went wrong", error.message, active && button("Try again", loadPage));
   else if (search.loading || !store) say("", grid.children.length ? "" : "Searching…");
   else if (store.videos === 0 && store.indexing) say("The first videos are on their way");
   else if (store.videos === 0) {
     say("No videos yet", "Index a folder, and they appear here.", element("code", {}, "gtpsearch index ~/Videos"));
-  } else if (!search.q) {
+  } else if (!active) {
     say(
       `Search ${counted(store.videos, "video")}`,
-      "Describe what you would see, such as “a dog runs on the beach”. Each result shows the moments that match.",
+      "Describe what you would see, such as “a dog runs on the beach”. Or quote what is said, or drop a picture here.",
     );
   } else if (!search.seen.size) {
-    say("No match", `No video seems to show “${search.q}”.`, showAll("Show the nearest anyway"));
+    const what = asked.query ? `“${asked.query}”` : "anything like it";
+    say("No match", `No video seems to show ${what}.`, showAll("Show the nearest anyway"));
   } else if (search.offset === null && search.seen.size < store.videos) {
     say("", showAll("Show weaker matches too"));
   } else say("");
@@ -120,8 +127,7 @@ async function loadPage() {
   grid.ariaBusy = mine.offset === 0;
   describe();
   try {
-    const parameters = { query: mine.q, k: PAGE, offset: mine.offset, cutoff: !mine.all };
-    const page = await get("/search", parameters, mine.signal);
+    const page = await get("/search", parameters(mine.asked, { k: PAGE, offset: mine.offset }), mine.signal);
     if (mine.offset === 0) clear();
     // An indexer may have shifted the ranks since the last page.
     grid.append(...page.results.filter(({ video }) => !mine.seen.has(video.id)).map(card));
@@ -138,11 +144,12 @@ async function loadPage() {
   describe();
 }
 
-export function showResults({ q, all }, again = false) {
+export function showResults(state, again = false) {
   inView.forEach(playOrPause);
-  if (search && search.q === q && search.all === all && !search.error && !again) return;
-  search = { q, all, offset: 0, seen: new Set(), signal: nextSignal() };
-  if (q) loadPage();
+  const asked = searchOf(state);
+  if (search && link(search.asked) === link(asked) && !search.error && !again) return;
+  search = { asked, active: asksSomething(asked), offset: 0, seen: new Set(), signal: nextSignal() };
+  if (search.active) loadPage();
   else {
     clear();
     describe();
@@ -163,10 +170,10 @@ addEventListener("keydown", (event) => {
   const columns = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
   const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
   const at = links.indexOf(event.target);
-  const fromBox = event.key === "ArrowDown" && event.target === $("#search").q;
+  const fromBox = event.key === "ArrowDown" && event.target === $("#search").query;
   if (event.altKey || !step || (at < 0 && !fromBox)) return;
   event.preventDefault();
-  (fromBox ? links[0] : at + step < 0 ? $("#search").q : links[at + step])?.focus();
+  (fromBox ? links[0] : at + step < 0 ? $("#search").query : links[at + step])?.focus();
 });
-addEventListener("annotated", () => search.q && showResults(address(), true));
+addEventListener("annotated", () => search.active && showResults(address(), true));
 reducedMotion.onchange = () => inView.forEach(playOrPause);

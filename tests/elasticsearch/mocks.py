@@ -136,10 +136,13 @@ class MockKnnServer:
         else:
             knn = body["query"]["knn"]["vector"]
             vector = knn["vector"]
+        allowed = knn["filter"]["bool"]
+        among = [video for part in allowed.get("should", ()) for video in part["terms"]["video"]]
         hits = [
             {"_id": key, "_score": (1 + np.dot(document["vector"], vector)) / 2}
             for key, document in self.visible.items()
-            if document["video"] not in knn["filter"]["bool"]["must_not"]["terms"]["video"]
+            if document["video"] not in allowed["must_not"]["terms"]["video"]
+            and (document["video"] in among or not among)
         ]
         hits.sort(key=lambda hit: -hit["_score"])
         return {"hits": {"hits": hits[: min(knn["k"], body["size"])]}}

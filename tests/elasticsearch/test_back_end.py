@@ -77,8 +77,6 @@ def test_it_answers_as_faiss_does_and_is_rebuilt_from_the_store(sample_store, se
     httpx.delete(name).raise_for_status()
     with Searcher(folder) as on_server, Searcher(sample_store) as on_faiss:
         for sentence in SCENES.values():
-            assert on_server.search(sentence, cutoff=False) == on_faiss.search(
-                sentence, cutoff=False
-            )
+            assert on_server.search(sentence, all=True) == on_faiss.search(sentence, all=True)
     assert httpx.get(f"{name}/_count").json()["count"] == clips
     assert list(folder.glob("vectors-*")) == []

@@ -22,7 +22,7 @@ def folder(tmp_path, computed):
 @pytest.fixture
 def target(folder, tmp_path):
     with Store(folder) as store:
-        return UrlSigner(folder).signed_target(f"{store.find_video(tmp_path / 'a.mp4').id}-1_4", 60)
+        return UrlSigner(store).signed_target(f"{store.find_video(tmp_path / 'a.mp4').id}-1_4", 60)
 
 
 def get(folder, target, **options):
@@ -67,5 +67,5 @@ def test_the_key(folder, target, monkeypatch):
     monkeypatch.setenv("GTPSEARCH_URL_KEY", "another key, and one that is long enough")
     assert get(folder, target).status_code == 403
     monkeypatch.setenv("GTPSEARCH_URL_KEY", "short")
-    with pytest.raises(StoreError, match="needs at least 32"):
-        UrlSigner(folder)
+    with pytest.raises(StoreError, match="needs at least 32"), Store(folder) as store:
+        UrlSigner(store)
