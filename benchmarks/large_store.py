@@ -72,7 +72,7 @@ def write_large_store(folder: Path, data: Path, clips: int) -> None:
             rows = real[run] + shared + own
             rows /= np.linalg.norm(rows, axis=1, keepdims=True)
             cosines.append(rows[0] @ real[run[0]])
-            name = f"videos/{number % 100}/{number}.mp4"
+            name = f"videos/{number % 10}/{number // 10 % 10}/{number}.mp4"
             add_video(writer, name, rows.astype("f2"), encodings[run], head_id, proxies[length])
     print(
         f"{lengths.sum():,} clips in {len(lengths):,} videos, from {len(real):,} real ones. Mean "

@@ -23,7 +23,9 @@ from gtpsearch.gtp.sentence_cache import embed_cached
 from gtpsearch.indexer.database import DATABASE_NAME
 from gtpsearch.indexer.store import Store
 from gtpsearch.indexer.vectors import Match
-from gtpsearch.query import Searcher, ranking
+from gtpsearch.query import Filters, Searcher
+from gtpsearch.query.intent import Intent
+from gtpsearch.query.ranking import MAX_RESULTS, Ranker
 from scripts.footage import play, write_video
 from scripts.servers import GTPSEARCH
 
@@ -34,10 +36,12 @@ COLD_RUNS = 5
 class ExactIndex:
     """Every clip's cosine to each of some vectors, straight from the store."""
 
-    def __init__(self, store: Store, vectors: Sequence[torch.Tensor]) -> None:
+    def __init__(
+        self, store: Store, vectors: Sequence[torch.Tensor], numbers: Sequence[int]
+    ) -> None:
         self._matches: dict[bytes, list[Match]] = {v.numpy().tobytes(): [] for v in vectors}
         columns = torch.stack(list(vectors), 1)
-        for video, features in store.all_features(store.numbers()):
+        for video, features in store.all_features(numbers):
             cosines, clips = (torch.from_numpy(features).float() @ columns).max(0)
             rows = zip(self._matches.values(), clips.tolist(), cosines.tolist(), strict=False)
             for matches, clip, cosine in rows:
@@ -45,7 +49,7 @@ class ExactIndex:
 
     def nearest(self, vector: torch.Tensor) -> list[Match]:
         matches = self._matches[vector.numpy().tobytes()]
-        return sorted(matches, key=lambda match: -match.cosine)[: ranking.MAX_RESULTS]
+        return sorted(matches, key=lambda match: -match.cosine)[:MAX_RESULTS]
 
 
 def timed(function: Callable[[str], object], text: str) -> float:
@@ -76,19 +80,34 @@ def warm(folder: Path, texts: Sequence[str], out: Path) -> dict[str, set[str]]:
     return found
 
 
-def overlap(folder: Path, found: dict[str, set[str]]) -> None:
-    vectors = {text: sentence.vector for text, sentence in embed_cached(found).items()}
+def overlap(folder: Path, found: dict[str, set[str]], under: Path) -> None:
+    sentences = embed_cached(found)
     with Store(folder) as store:
-        exact = ExactIndex(store, list(vectors.values()))
-        shares = [
-            len(
-                found[text]
-                & {r.video.id for r in ranking.by_margin(store, exact.nearest(vector), vector)[:10]}
+        paths = store.paths_of(store.videos(store.numbers()).values())
+        numbers = [number for number, path in paths.items() if path.is_relative_to(under)]
+        exact, shares = ExactIndex(store, [s.vector for s in sentences.values()], numbers), []
+        for text, sentence in sentences.items():
+            best = Ranker(store, None).by_score(
+                Intent(sentence), exact.nearest(sentence.vector), {}
             )
-            / 10
-            for text, vector in vectors.items()
-        ]
-    print(f"Top ten shared with exact search: mean {np.mean(shares):.3f}, least {min(shares)}")
+            shares.append(len(found[text] & {entry.video.id for entry in best[:10]}) / 10)
+    print(
+        f"Top ten shared with exact search over {len(numbers):,} videos: "
+        f"mean {np.mean(shares):.3f}, least {min(shares)}"
+    )
+
+
+def filtered(folder: Path, texts: Sequence[str], under: Path) -> None:
+    found = {}
+    with Searcher(folder) as searcher:
+
+        def search(text: str) -> None:
+            results = searcher.search(text, filters=Filters(folder=under), all=True)
+            found[text] = {result.id for result in results}
+
+        times = [timed(search, text) for text in texts]
+    print(f"Only {under.relative_to(folder)}, not rendered: {statistics.median(times):.0f} ms")
+    overlap(folder, found, under)
 
 
 def cold(folder: Path, texts: Sequence[str]) -> None:
@@ -120,7 +139,9 @@ def main(data: Path, work: Path) -> None:
         print(f"Building the vector index: {build}")
     lines = (data / "msrvtt/queries.jsonl").read_text(encoding="utf-8").splitlines()
     texts = list(dict.fromkeys(json.loads(line)["query"] for line in lines))
-    overlap(folder, warm(folder, texts[: SENTENCES + 5], work / "thumbnails"))
+    overlap(folder, warm(folder, texts[: SENTENCES + 5], work / "thumbnails"), folder)
+    for part in ("videos/3/7", "videos/3"):  # A hundredth and a tenth.
+        filtered(folder, texts[:SENTENCES], folder / part)
     cold(folder, texts[-COLD_RUNS:])
     growth(folder, data, work)
 

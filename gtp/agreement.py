@@ -1,4 +1,4 @@
-"""How far annotators agree on a thumbnail, as the GTP paper measures it."""
+"""How far thumbnails agree with annotators', as the GTP paper measures it."""
 
 import itertools
 from collections.abc import Collection, Sequence
@@ -9,6 +9,17 @@ Clips = Collection[int]
 
 def iou(first: Clips, second: Clips) -> float:
     return len(set(first) & set(second)) / len({*first, *second})
+
+
+def agreement(picks: Clips, thumbnails: Sequence[Clips]) -> dict[str, float]:
+    """Equations 11 to 14. Each measure is taken against the annotator who suits it best."""
+    shared = [(len(set(picks) & set(theirs)), len(theirs)) for theirs in thumbnails]
+    return {
+        "precision": max(hits / len(picks) for hits, _ in shared),
+        "recall": max(hits / count for hits, count in shared),
+        "f1": max(2 * hits / (len(picks) + count) for hits, count in shared),
+        "iou": max(iou(picks, theirs) for theirs in thumbnails),
+    }
 
 
 def consistency(thumbnails: Sequence[Clips]) -> float | None:

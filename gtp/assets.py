@@ -14,6 +14,7 @@ FEATURE_SIZE = 768
 PICTURE_SIDE = 224
 SHIPPED_HEAD = Path(__file__).parent / "weights" / "head.safetensors"
 SHIPPED_BANK = Path(__file__).parent / "weights" / "bank.safetensors"
+SHIPPED_LANGUAGES = Path(__file__).parent / "weights" / "languages.safetensors"
 SHIPPED_SCALES = Path(__file__).parent / "weights" / "scales.safetensors"
 
 # Stored features are only comparable with those of the very same weights.

@@ -1,11 +1,13 @@
 """Score a head's thumbnails beside simple ways of choosing clips."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gtpsearch.gtp.agreement import agreement, consistency
 from gtpsearch.gtp.examples import Moment, Scene
 from gtpsearch.gtp.metrics import Estimate, bootstrap, moment_f1
 from gtpsearch.gtp.network.head import Head
@@ -14,11 +16,14 @@ from gtpsearch.gtp.timeline import MAX_PICKS
 
 HEAD = "head"
 CUES_ONLY = "head, cues only"
+RANDOM = "random"
+COSINE = "cosine"
 SMOOTHED = "smoothed cosine"
 
 _SCENES_PER_REEL = 8
 _MAX_SCENE_CLIPS = 10
 _MAX_REELS = 200
+_RANDOM_DRAWS = 20
 
 
 @dataclass(frozen=True)
@@ -31,12 +36,17 @@ class MomentScores:
     mean_picks: float
 
 
+@dataclass(frozen=True)
+class AnnotatedScores:
+    """The paper's measures by method, and the annotators' `consistency` where there are several."""
+
+    methods: dict[str, dict[str, Estimate]]
+    consistency: Estimate | None
+
+
 def evaluate_moments(head: Head, moments: Sequence[Moment]) -> dict[str, MomentScores]:
     """By method. Intervals come from resampling the moments' sources."""
-    picks = baseline_picks(moments) | {
-        CUES_ONLY: head_picks(head, moments, cues_only=True),
-        HEAD: head_picks(head, moments),
-    }
+    picks = _all_picks(head, moments)
     f1 = {
         method: np.array([moment_f1(p, m.right) for p, m in zip(rows, moments, strict=True)])
         for method, rows in picks.items()
@@ -51,6 +61,28 @@ def evaluate_moments(head: Head, moments: Sequence[Moment]) -> dict[str, MomentS
         )
         for method, rows in picks.items()
     }
+
+
+def evaluate_annotated(head: Head, moments: Sequence[Moment]) -> AnnotatedScores:
+    """Random is drawn many times, so that it gives the level of chance and not one throw."""
+    random = np.random.default_rng(0)
+    draws = [top_clips(random.random(len(m.right))) for m in [*moments] * _RANDOM_DRAWS]
+    methods = {}
+    for method, picks in (_all_picks(head, moments) | {RANDOM: draws}).items():
+        rows = [agreement(p, m.thumbnails) for p, m in zip(picks, itertools.cycle(moments))]
+        sources = [moment.source for moment in moments] * (len(rows) // len(moments))
+        methods[method] = {name: bootstrap([r[name] for r in rows], sources) for name in rows[0]}
+    agreed = [(c, m.source) for m in moments if (c := consistency(m.thumbnails)) is not None]
+    return AnnotatedScores(methods, bootstrap(*zip(*agreed, strict=True)) if agreed else None)
+
+
+def _all_picks(head: Head, moments: Sequence[Moment]) -> dict[str, list[list[int]]]:
+    picks = baseline_picks(moments)
+    if any(moment.features.any() for moment in moments):
+        picks[CUES_ONLY] = head_picks(head, moments, cues_only=True)
+    else:
+        del picks[COSINE], picks[SMOOTHED]
+    return picks | {HEAD: head_picks(head, moments)}
 
 
 def plain_reels(scenes: Sequence[Scene]) -> list[Moment]:
@@ -97,13 +129,13 @@ def head_picks(
     ]
 
 
-def baseline_picks(moments: Sequence[Moment]) -> dict[str, list[list[int]]]:
-    random = np.random.default_rng(0)
+def baseline_picks(moments: Sequence[Moment], seed: int = 0) -> dict[str, list[list[int]]]:
+    random = np.random.default_rng(seed)
     cosines = [moment.features @ moment.sentence.vector.numpy() for moment in moments]
     return {
-        "random": [top_clips(random.random(len(row))) for row in cosines],
+        RANDOM: [top_clips(random.random(len(row))) for row in cosines],
         "clips 2 to 6": [list(range(len(row)))[1 : 1 + MAX_PICKS] or [0] for row in cosines],
-        "cosine": [top_clips(row) for row in cosines],
+        COSINE: [top_clips(row) for row in cosines],
         SMOOTHED: [
             top_clips(np.convolve(np.pad(row, 1, "edge"), [1, 1, 1], "valid")) for row in cosines
         ],

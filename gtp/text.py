@@ -1,4 +1,4 @@
-"""Users' text: sentences, and the JSON Lines files that hold them."""
+"""Users' text: sentences, and the files that hold them."""
 
 import io
 import itertools
@@ -12,6 +12,7 @@ from gtpsearch.gtp.errors import InputError
 
 MAX_SENTENCE_CHARACTERS = 2000
 MAX_FILE_BYTES = 50_000_000
+_MAX_ROWS = 1_000_000
 
 Row = TypeVar("Row")
 
@@ -48,10 +49,8 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from error
 
 
-def read_json_lines(
-    path: Path, parse: Callable[[dict[str, Any]], Row], max_rows: int = 1_000_000
-) -> list[Row]:
-    """Parse each object of a file. An InputError from `parse` gains the line's number."""
+def read_lines(path: Path, parse: Callable[[str], Row], max_rows: int = _MAX_ROWS) -> list[Row]:
+    """Parse each line that is not blank. An InputError from `parse` gains the line's number."""
     numbered = ((n, line) for n, line in enumerate(io.StringIO(read_text(path)), 1) if line.strip())
     lines = list(itertools.islice(numbered, max_rows + 1))
     if len(lines) > max_rows:
@@ -59,20 +58,31 @@ def read_json_lines(
     rows = []
     for number, line in lines:
         try:
-            fields = json.loads(line.rstrip())
-            if not isinstance(fields, dict):
-                raise InputError("Each line must be one JSON object, such as {...}.")
-            rows.append(parse(fields))
-        except json.JSONDecodeError as error:
-            raise InputError(
-                f"{path}, line {number}: Not JSON ({error.msg}, column {error.colno}). "
-                "Each line must be one whole JSON object."
-            ) from error
+            rows.append(parse(line.rstrip()))
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path}, line {number}: {error}") from error
     if not rows:
         raise InputError(f"{path} is empty.")
     return rows
+
+
+def read_json_lines(
+    path: Path, parse: Callable[[dict[str, Any]], Row], max_rows: int = _MAX_ROWS
+) -> list[Row]:
+    return read_lines(path, lambda line: parse(_json_object(line)), max_rows)
+
+
+def _json_object(line: str) -> dict[str, Any]:
+    try:
+        fields = json.loads(line)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"Not JSON ({error.msg}, column {error.colno}). "
+            "Each line must be one whole JSON object."
+        ) from error
+    if not isinstance(fields, dict):
+        raise InputError("Each line must be one JSON object, such as {...}.")
+    return fields
 
 
 def text_field(fields: dict[str, Any], name: str) -> str:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from gtpsearch.gtp.assets import backbone_files
 from gtpsearch.gtp.backbone import Sentence, SentenceEmbedder
+from gtpsearch.gtp.languages import as_english
 from gtpsearch.gtp.picture_model import EmbedPictures, picture_model
 
 _REMEMBERED_SENTENCES = 256  # The next page of results asks with the same sentence.
@@ -26,7 +27,7 @@ class Embedder:
         with self._lock:
             found = {text: self._sentences[text] for text in texts if text in self._sentences}
             if new := [text for text in dict.fromkeys(texts) if text not in found]:
-                found.update(zip(new, self._text_model.embed(new), strict=True))
+                found.update(zip(new, map(as_english, self._text_model.embed(new)), strict=True))
                 self._sentences.update(found)
         return {text: found[text] for text in texts}
 

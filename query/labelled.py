@@ -3,22 +3,25 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from gtpsearch.gtp.agreement import most_agreed
-from gtpsearch.gtp.assets import cache_folder
+from gtpsearch.gtp.assets import FEATURE_SIZE, cache_folder
 from gtpsearch.gtp.backbone import Sentence
 from gtpsearch.gtp.examples import Features, Moment, Scene
-from gtpsearch.gtp.labels import Label
+from gtpsearch.gtp.label import Label
+from gtpsearch.gtp.languages import as_english
 from gtpsearch.gtp.metrics import right_clips
 from gtpsearch.gtp.selection import pickable_clips
 from gtpsearch.gtp.sentence_cache import embed_cached
 from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_count
 from gtpsearch.indexer import index
 from gtpsearch.indexer.locations import Location, StrPath, locate
-from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.store import Store, StoredClips, Video
 
 _log = logging.getLogger(__name__)
 
@@ -40,10 +43,17 @@ def load_labelled(
     device: str = "cpu",
 ) -> Labelled:
     """Indexes the videos first. By default that is in a cache, apart from the user's library."""
-    store = store or cache_folder() / "labelled"
+    labelled = Labelled()
     by_video: dict[Location, list[Label]] = {}
     for label in labels:
-        by_video.setdefault(locate(label.video), []).append(label)
+        if label.video is None:
+            _add_without_video(labelled, label)
+        else:
+            by_video.setdefault(locate(label.video), []).append(label)
+    if not by_video:
+        return labelled
+
+    store = store or cache_folder() / "labelled"
     index(
         by_video,
         store=store,
@@ -51,40 +61,76 @@ def load_labelled(
         on_progress=lambda p: on_progress("Indexing", p.done, p.total),
     )
     sentences = embed_cached(
-        (text for label in labels for text in label.sentences),
+        (text for label in labels if label.video for text in label.sentences),
         lambda done, total: on_progress("Embedding sentences", done, total),
         device,
     )
-    labelled = Labelled()
     with Store(store) as opened:
         for path, its_labels in by_video.items():
-            if (video := opened.video_at(path)) is None:
-                continue  # `index` has named it, with the reason.
-            clips, duration = opened.clips(video), video.duration_seconds
-            pickable = pickable_clips(clips.contrasts, duration)
-            for label in its_labels:
-                embedded = [sentences[text] for text in label.sentences]
-                if label.captions:
-                    whole = slice(max(1, int(duration // CLIP_SECONDS)))
-                    scene = Scene(embedded, clips.features[whole], pickable[whole], label.source)
-                    labelled.scenes.append(scene)
-                    continue
-                labelled.searches.append((embedded[0], video.id))
-                labelled.videos[video.id] = clips.features
-                if (right := _right_clips(label, duration)) is None:
-                    continue
-                if right.any():
-                    moment = Moment(embedded[0], clips.features, right, pickable, label.source)
-                    labelled.moments.append(moment)
-                else:
-                    _log.warning(
-                        "Left out %r: its times cover less than 1 s of every clip of %s (%g s).",
-                        *(label.query, path, duration),
-                    )
+            if video := opened.video_at(path):  # Else `index` has named it, with the reason.
+                clips = opened.clips(video)
+                for label in its_labels:
+                    embedded = [as_english(sentences[text]) for text in label.sentences]
+                    _add(labelled, label, embedded, video, clips)
     return labelled
 
 
-def _right_clips(label: Label, duration_seconds: float) -> NDArray[np.bool_] | None:
+def _add(
+    labelled: Labelled, label: Label, sentences: list[Sentence], video: Video, clips: StoredClips
+) -> None:
+    features, duration = clips.features, video.duration_seconds
+    pickable = pickable_clips(clips.contrasts, duration)
+    if label.captions:
+        whole = slice(max(1, int(duration // CLIP_SECONDS)))
+        labelled.scenes.append(Scene(sentences, features[whole], pickable[whole], label.source))
+        return
+    labelled.searches.append((sentences[0], video.id))
+    labelled.videos[video.id] = features
+    if label.interval and label.thumbnails:
+        start, end = label.interval
+        first = round(start / CLIP_SECONDS)  # The store's clips lie on a grid; these need not.
+        part = slice(first, first + clip_count(end - start))
+        features, pickable = features[part], np.ones(len(features[part]), np.bool_)
     if label.thumbnails:
-        return np.isin(np.arange(clip_count(duration_seconds)), most_agreed(label.thumbnails))
-    return None if label.interval is None else right_clips(*label.interval, duration_seconds)
+        right = _agreed_clips(label, len(features))
+    elif label.interval:
+        right = right_clips(*label.interval, duration)
+    else:
+        return
+    _add_moment(labelled, label, sentences[0], features, right, pickable)
+
+
+def _add_without_video(labelled: Labelled, label: Label) -> None:
+    """With no features and no words, a clip has nothing but its position."""
+    assert label.interval is not None
+    count = clip_count(label.interval[1] - label.interval[0])
+    nothing, features = Sentence.wordless(torch.zeros(FEATURE_SIZE)), _blank_features(count)
+    right, pickable = _agreed_clips(label, count), np.ones(count, np.bool_)
+    _add_moment(labelled, label, nothing, features, right, pickable)
+
+
+@cache
+def _blank_features(count: int) -> Features:
+    return np.zeros((count, FEATURE_SIZE), np.float16)
+
+
+def _agreed_clips(label: Label, count: int) -> NDArray[np.bool_]:
+    return np.isin(np.arange(count), most_agreed(label.thumbnails))
+
+
+def _add_moment(
+    labelled: Labelled,
+    label: Label,
+    sentence: Sentence,
+    features: Features,
+    right: NDArray[np.bool_],
+    pickable: NDArray[np.bool_],
+) -> None:
+    if right.any():
+        moment = Moment(sentence, features, right, pickable, label.source, label.thumbnails)
+        labelled.moments.append(moment)
+    else:
+        _log.warning(
+            "Left out %r: its times cover less than 1 s of every clip of %s.",
+            *(label.query, label.video or label.source),
+        )

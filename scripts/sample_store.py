@@ -32,6 +32,7 @@ def main() -> None:
         write_video(LIBRARY / "shapes.mp4", [*shape(64, "red"), *shape(4, "blue")])
         write_video(LIBRARY / "triangle.mp4", shape(3, "green"))
         shutil.copy(LIBRARY / "triangle.mp4", LIBRARY / "triángulo.mp4")
+        (LIBRARY / "shapes.en.srt").write_text("1\n00:00:04,500 --> 00:00:05,500\nFour corners\n")
         (LIBRARY / "broken.mp4").write_text("not a video")
         shutil.rmtree(folder, ignore_errors=True)
         index(LIBRARY, store=folder)

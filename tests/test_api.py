@@ -7,7 +7,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from gtpsearch.gtp.batching import Batcher
-from gtpsearch.gtp.labels import read_labels
+from gtpsearch.gtp.label_files import read_labels
 from gtpsearch.indexer import index, prune
 from gtpsearch.indexer.writer import open_writer
 from gtpsearch.integrations.http.access import Token
@@ -111,7 +111,7 @@ def test_a_name_that_is_not_text(client, tmp_path):
 
 @pytest.mark.parametrize(
     ("parameters", "message"),
-    [({}, "query: Field required"), ({"query": " "}, "empty"), ({"query": "a", "k": 101}, "k: ")],
+    [({}, "Give a sentence"), ({"query": " "}, "empty"), ({"query": "a", "k": 101}, "k: ")],
 )
 @pytest.mark.embedded
 def test_mistakes_get_a_message(client, parameters, message):

@@ -25,12 +25,13 @@ def indexed(tmp_path, computed):
         (["status"], "No videos are indexed"),
         (["query", "  "], "The sentence is empty"),
         (["query"], "Give either a sentence"),
-        (["query", "a dog", "--open", "--no-render"], "--open needs the page"),
+        (["query", "a dog", "--open", "--no-render"], "need what --no-render turns off"),
         (["eval", "."], "holds no .jsonl file"),
         (["summarize", "a.mp4", "--length", "long"], "Give a share"),
         (["eval", "summary", "."], "holds no tags"),
         (["prune"], "No videos are indexed"),
         (["index", ".", "--stall-seconds", "0"], "must be at least 1"),
+        (["train", "a.jsonl", "--plot", "a.doc"], "must end in .png or .svg"),
         (["train", "absent.jsonl"], "Cannot read absent.jsonl"),
     ],
 )
@@ -63,7 +64,7 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(tmp_path):
     refusals = {
         "limit is 2000": ["a" * 100_000],
         "limit of 100,000 lines": ["--batch", tmp_path / "many.jsonl"],
-        "limit of 50,000,000 characters": ["--batch", "/dev/zero"],
+        "limit of 50,000,000 bytes": ["--batch", "/dev/zero"],
         "deep.jsonl, line 1": ["--batch", tmp_path / "deep.jsonl"],
     }
     for message, arguments in refusals.items():

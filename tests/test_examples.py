@@ -47,10 +47,12 @@ def test_a_sentence_and_a_picture_both_count(searcher, corpus):
     assert score(SCENES["cat"], 3) > max(score(SCENES["cat"], 15), score("a submarine", 3))
 
 
-def test_more_like_a_result_leaves_its_own_video_out(searcher, corpus):
-    (rabbit,) = searcher.search(SCENES["rabbit"], video=corpus / "reel.mp4")
-    results = searcher.search(like=rabbit, all=True)
-    assert (len(results), results[0].path.name) == (3, "bunny.mp4")
+def test_more_like_a_result_leaves_its_own_video_out(searcher):
+    (astronaut,) = searcher.search("an astronaut", k=1)
+    results = searcher.search(like=astronaut, all=True)
+    assert {result.path.name for result in results} == {"reel.mp4", "bikes.mp4", "carphone.mp4"}
+    (reel,) = (result for result in results if result.path.name == "reel.mp4")
+    assert starts(reel) <= set(range(12, 20))  # The rocket.
 
 
 def test_not_pushes_down_videos_and_clips(searcher, corpus):
@@ -75,7 +77,6 @@ def test_the_command(sample_store, corpus, tmp_path):
     assert "data:image/svg+xml" in (tmp_path / "results.html").read_text()
     first = otio.adapters.read_from_file(str(tmp_path / "a.otio")).find_clips()[0]
     assert first.source_range.start_time.to_seconds() == result["clips"][0]["start"]
-    like = run(
-        "query", "--like", result["id"], "--at", "0:09", "--no-render", "--store", sample_store
-    )
-    assert "bunny.mp4" in like.stdout
+    like = run("query", "--like", result["id"], "--at", "0:15", "--all", "--store", sample_store)
+    assert "astronaut.mp4" in like.stdout
+    assert "reel.mp4" not in like.stdout

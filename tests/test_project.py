@@ -1,11 +1,14 @@
 """The checks on the project itself."""
 
+import importlib
+import itertools
 import re
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
 
 from gtpsearch.gtp.assets import SHIPPED_HEAD
+from scripts import cli_reference
 from scripts.check_imports import LAYERS, imports, violations
 from tests.helpers import ROOT
 
@@ -26,7 +29,9 @@ def test_the_import_check_catches_what_it_should(tmp_path):
 
 
 def test_every_imported_package_is_declared():
-    declared = {re.split("[<>=]", line)[0] for line in PROJECT["project"]["dependencies"]}
+    extras = PROJECT["project"]["optional-dependencies"].values()
+    lines = itertools.chain(PROJECT["project"]["dependencies"], *extras)
+    declared = {re.split("[<>=]", line)[0] for line in lines}
     modules = {name.split(".")[0] for file in SOURCES for _, name in imports(file)}
     providers = packages_distributions()
     for module in modules - sys.stdlib_module_names - {"gtpsearch"}:
@@ -36,6 +41,30 @@ def test_every_imported_package_is_declared():
 def test_every_folder_of_source_is_packaged():
     folders = {".".join(("gtpsearch", *file.parent.relative_to(ROOT).parts)) for file in SOURCES}
     assert folders == set(PROJECT["tool"]["setuptools"]["packages"])
+
+
+def test_the_command_reference_is_current():
+    assert cli_reference.PAGE.read_text() == cli_reference.reference()
+
+
+def test_the_docs_list_exactly_the_public_names():
+    rows = re.findall(
+        r"^\| `(gtpsearch\.[\w.]+)` \|(.*)", (ROOT / "docs/python.md").read_text(), re.M
+    )
+    assert len(rows) == 4
+    for package, names in rows:
+        assert set(re.findall(r"`(\w+)`", names)) == set(importlib.import_module(package).__all__)
+
+
+def test_links_between_the_docs_lead_somewhere():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / (file or page.name)
+            assert target.exists(), (page, file)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                anchors = {re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings}
+                assert anchor in anchors, (page, file, anchor)
 
 
 def test_the_shipped_head_is_small():

@@ -5,19 +5,22 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import opentimelineio as otio
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from gtpsearch.indexer import index, prune
 from gtpsearch.indexer.writer import open_writer
 from scripts.servers import listening
 from tests.encoding import encode
-from tests.helpers import SCENES, clock_video, frames_of, json_lines, run, ticks
+from tests.helpers import SCENES, clock_video, frames_of, json_lines, run, srt, ticks
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
 
 MARKUP = "<img src=x onerror=alert(1)> & \"'<script>alert(2)"
+SAID = "It is <b>buried under the lighthouse."
 PLAYER = "document.querySelector('#watching > video')"
 
 
@@ -28,6 +31,7 @@ def store(sample_store, corpus, tmp_path_factory):
     store = shutil.copytree(sample_store, folder / "store")
     (library := folder / "library").mkdir()
     shutil.copy(corpus / "reel.mp4", library / f"{MARKUP}.mp4")
+    (library / f"{MARKUP}.srt").write_text(srt((21, 23, SAID.replace("<", "&lt;"))))
     shutil.copy(corpus / "bikes.mp4", library)
     for number in range(19):
         clock_video(library / f"{number}.mp4", ticks(2), shade=10 * number)
@@ -152,6 +156,47 @@ def test_no_match_then_scrolling_and_only_those_in_view_play(page):
     assert not playing(page)[0]
 
 
+def test_by_picture_more_like_this_filters_and_the_timeline(page, corpus, tmp_path):
+    Image.fromarray(frames_of(corpus / "reel.mp4")[350][1]).save(picture := tmp_path / "<b>.jpg")
+    page.goto("/")
+    page.locator("#picture").set_input_files(picture)
+    first = page.locator("#results li").first
+    expect(first.locator(".name")).to_have_text(f"{MARKUP}.mp4")
+    expect(page.locator("#example .name")).to_have_text("Like <b>.jpg")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export timeline").click()
+    timeline = otio.adapters.read_from_string(Path(download.value.path()).read_text())
+    assert timeline.find_clips()[0].name == f"{MARKUP}.mp4"
+
+    first.locator(".frame").click()
+    page.get_by_text("Why these clips").click()
+    page.wait_for_function("() => document.querySelector('#why img')?.naturalWidth > 0")
+    page.get_by_role("button", name="More like this").click()
+    expect(page.locator("#example .name")).to_have_text(f"Like {MARKUP}.mp4")
+    expect(page.locator("#results li", has_text=MARKUP)).to_have_count(0)
+
+    page.goto("/?query=a pet&all=1")
+    expect(first.locator(".name")).to_have_text(f"{MARKUP}.mp4")
+    page.get_by_role("button", name="Filters").click()
+    page.get_by_label("Shortest").fill("5s")
+    page.get_by_label("Not showing").fill("a cat")
+    page.keyboard.press("Tab")
+    expect(page.locator("#results li")).to_have_count(2)
+    expect(page.locator("#results li", has_text=MARKUP)).not_to_contain_text("0:00\u2013")
+    page.get_by_label("Recorded since").fill("last week")
+    page.keyboard.press("Tab")
+    expect(page.locator("#notice")).to_contain_text("Write it year first")
+
+
+def test_a_spoken_match_shows_its_line_and_plays_from_it(page):
+    page.goto("/?query=buried under the lighthouse")
+    first = page.locator("#results li").first
+    expect(first.locator(".line")).to_contain_text(SAID)
+    first.locator(".frame").click()
+    page.wait_for_function(f"() => {PLAYER}.played.length")
+    assert page.evaluate(f"{PLAYER}.played.start(0)") == pytest.approx(21, abs=0.1)
+
+
 def test_a_phone_in_the_dark_with_reduced_motion(page):
     page.set_viewport_size({"width": 360, "height": 700})
     page.emulate_media(color_scheme="dark", reduced_motion="reduce")
@@ -196,7 +241,7 @@ def test_a_correction_and_the_queue_export_labels_that_train_and_eval_read(page,
     trained = run("train", labels, "--store", store, "--out", tmp_path / "head", "--steps", 2)
     assert "1 timed sentence" in trained.stderr
     (scored,) = json_lines(run("eval", labels, "--store", store, "--json").stdout)
-    assert scored["head"]["holds_right_clip"]["mean"] == 1
+    assert scored["head"]["recall"]["mean"] == 1
 
 
 def test_signing_in_an_empty_store_indexing_and_an_error(page, tmp_path, monkeypatch, corpus):

@@ -8,7 +8,7 @@ from PIL import Image
 from gtpsearch.indexer.schema import FORMAT_VERSION
 from gtpsearch.indexer.status import status
 from gtpsearch.indexer.store import Store
-from gtpsearch.query import Searcher
+from gtpsearch.query import Line, Searcher
 from scripts.sample_store import STORES
 
 
@@ -29,6 +29,7 @@ def test_it_opens_whole(folder):
 def test_it_answers(folder):
     with Searcher(folder) as searcher:
         assert searcher.search("a green triangle")[0].path.name == "triangle.mp4"
+        assert searcher.search("four corners")[0].line == Line("subtitle", "Four corners", 4.5, 5.5)
         result = searcher.search("a blue square")[0]
         assert result.path.name == "shapes.mp4"
         red, _, blue = Image.open(searcher.render(result, format="poster")).getpixel((213, 120))

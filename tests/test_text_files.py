@@ -1,7 +1,7 @@
 import pytest
 
 from gtpsearch.gtp import InputError
-from gtpsearch.gtp.labels import read_labels
+from gtpsearch.gtp.label_files import read_labels
 from gtpsearch.gtp.text import clean_sentence
 
 LINE = '{"video": "a.mp4", "query": "Un Café", "start": 1, "end": 4.5}'
@@ -37,6 +37,10 @@ def test_files_as_people_save_them(labels, tmp_path, form):
     assert (label.video, label.query, label.interval) == (tmp_path / "a.mp4", "un café", (1, 4.5))
 
 
+def test_utf_16(labels):
+    assert labels(LINE.encode("utf-16")) == labels(LINE)
+
+
 def test_captions_are_distinct_and_spread_over_the_list(labels):
     (label,) = labels('{"video": "a.mp4", "captions": ["a", "a", "b", "c", "d"]}')
     assert label.captions == ("a", "c")
@@ -66,7 +70,6 @@ def test_a_bad_line_is_named_by_its_number(labels, line, message):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (LINE.encode("utf-16"), "not UTF-8"),
         (LINE.encode("cp1252"), "not UTF-8"),
         (b"\n", "is empty"),
     ],

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from gtpsearch.indexer import index, prune, schema
 from gtpsearch.indexer.store import Store
-from gtpsearch.query import Filters, Line, Searcher
+from gtpsearch.query import Filters, Line, Searcher, scores
 from tests.encoding import encode, quadrants, subtitle_stream, tagged
 from tests.helpers import clock_video, srt, ticks
 
@@ -15,6 +15,11 @@ pytestmark = pytest.mark.usefixtures("computed", "any_store", "made_up_backbone"
 
 TREASURE = "The treasure is buried under the old lighthouse."
 PICTURES = [quadrants((255, 0, 0), (0, 0, 255), (0, 0, 0), (0, 99, 0))] * 100
+
+
+@pytest.fixture(autouse=True)
+def no_picture_matches(monkeypatch):
+    monkeypatch.setattr(scores, "_CUTOFF_MARGIN", 0.5)
 
 
 def heard(query, **options):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from gtpsearch.gtp.examples import Moment, Scene
-from gtpsearch.gtp.labels import read_labels
+from gtpsearch.gtp.label_files import read_labels
 from gtpsearch.gtp.moment_evaluation import plain_reels
 from gtpsearch.gtp.training.reels import ReelMaker, Style
 from gtpsearch.query.labelled import load_labelled

@@ -31,9 +31,13 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Step:
-    """The `loss` of the step that has just been `done`, and the head after it."""
+    """The `loss` of the step that has just been `done`, and the head after it.
+
+    An epoch draws as many examples as there are labelled ones.
+    """
 
     done: int
+    epochs: float
     loss: float
     head: Head
 
@@ -83,7 +87,8 @@ def train(
                 state = {"head": head.state_dict(), "optimizer": optimizer.state_dict()}
                 with replacing(checkpoint) as partial, partial.open("wb") as file:
                     torch.save({"run": run, "done": step + 1, **state}, file)
-            on_step(Step(step + 1, total.item(), head))
+            epochs = (step + 1) * _BATCH / (len(scenes) + len(moments))
+            on_step(Step(step + 1, epochs, total.item(), head))
     save_head(head.eval(), out)
     checkpoint.unlink(missing_ok=True)
     return head

@@ -25,7 +25,18 @@ StoreOption = Annotated[
 ]
 LabelsArgument = Annotated[
     list[Path],
-    typer.Argument(metavar="LABELS...", help="JSON Lines files of labels, or folders of them."),
+    typer.Argument(
+        metavar="LABELS...",
+        help="Files of labels, or folders of them: JSON Lines, or the GTP paper's .txt.",
+    ),
+]
+VideosOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--videos",
+        metavar="DIR",
+        help="The videos of labels in the paper's format. Without it, only positions are used.",
+    ),
 ]
 LabelsStoreOption = Annotated[
     str | None,

@@ -12,6 +12,7 @@ from gtpsearch.integrations.cli.options import (
     DeviceOption,
     LabelsArgument,
     LabelsStoreOption,
+    VideosOption,
 )
 from gtpsearch.integrations.cli.terminal import progress_bar, show, tell
 from gtpsearch.integrations.display import counted
@@ -28,6 +29,11 @@ def command(
     ] = "shipped",
     steps: Annotated[int, typer.Option(min=1, metavar="N", help="Batches to train on.")] = 500,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The seed.")] = 0,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw the loss and one example's graph: .png or .svg."),
+    ] = None,
+    videos: VideosOption = None,
     store: LabelsStoreOption = None,
     captions: CaptionsOption = 4,
     device: DeviceOption = Device.auto,
@@ -36,14 +42,18 @@ def command(
 
     Lines whose split is "val" or "test" are left out. Repeat an interrupted command to resume it.
     """
-    from gtpsearch.gtp.labels import read_labels
+    from gtpsearch.gtp.label_files import read_labels
 
+    if plot and plot.suffix.lower() not in (".png", ".svg"):
+        raise InputError(f"--plot is {plot}; it must end in .png or .svg.")
     rows = [
         label
-        for file in read_labels(labels, captions).values()
+        for file in read_labels(labels, captions, videos).values()
         for label in file
         if label.split in (None, "train") and (label.captions or label.interval or label.thumbnails)
     ]
+    if any(label.video is None for label in rows):
+        tell("Without --videos, the head learns only where in a segment people pick.")
     if not rows:
         raise InputError(
             'There is nothing to train on. Lines need "captions", or a "query" with "start" and '
@@ -52,7 +62,8 @@ def command(
 
     from gtpsearch.gtp.devices import resolve_device
     from gtpsearch.gtp.head_file import load_head
-    from gtpsearch.gtp.training.trainer import train
+    from gtpsearch.gtp.training.plot import TrainingPlot
+    from gtpsearch.gtp.training.trainer import Step, train
     from gtpsearch.indexer.store import head_file
     from gtpsearch.query.labelled import load_labelled
 
@@ -65,6 +76,13 @@ def command(
             f"Training on {counted(len(labelled.moments), 'timed sentence')} and "
             f"{counted(len(labelled.scenes), 'captioned video')}."
         )
+        drawing = plot and TrainingPlot(labelled.scenes, labelled.moments, steps)
+
+        def on_step(step: Step) -> None:
+            update("Training", step.done, steps)
+            if drawing:
+                drawing.note(step)
+
         train(
             labelled.scenes,
             labelled.moments,
@@ -73,8 +91,11 @@ def command(
             steps=steps,
             seed=seed,
             device=resolve_device(device.value),
-            on_step=lambda step: update("Training", step.done, steps),
+            on_step=on_step,
         )
+    if plot and drawing:
+        drawing.write(plot)
+        tell(f"Plot: {plot.absolute()}")
     show(
         f"Wrote {out.absolute()}. Score it with `gtpsearch eval --head`, and use it with `--head`."
     )

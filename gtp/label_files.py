@@ -1,54 +1,43 @@
-"""Read label files: JSON Lines that say which sentences go with which videos."""
+"""Read label files, which say which sentences go with which videos."""
 
 import json
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gtpsearch.gtp import paper_labels
 from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.label import SPLITS, Label
 from gtpsearch.gtp.text import clean_sentence, read_json_lines, text_field
 from gtpsearch.gtp.timeline import clips_starting_at
 
-SPLITS = ("train", "val", "test")
 
-
-@dataclass(frozen=True)
-class Label:
-    """One line. Videos of one `source` were cut from the same footage.
-
-    A `query` describes the `interval` of the video, or the clips of people's `thumbnails`. With
-    neither, it is a search that should find the video. `captions` describe the whole of a short
-    video.
-    """
-
-    video: Path | str
-    source: str
-    split: str | None
-    query: str | None = None
-    interval: tuple[float, float] | None = None
-    captions: tuple[str, ...] = ()
-    thumbnails: tuple[list[int], ...] = ()
-
-    @property
-    def sentences(self) -> tuple[str, ...]:
-        return self.captions if self.query is None else (self.query,)
-
-
-def read_labels(paths: Iterable[Path], captions_per_video: int) -> dict[Path, list[Label]]:
-    """The labels of each file, where a folder stands for its .jsonl files."""
-    files = []
-    for path in paths:
-        inside = sorted(path.glob("[!.]*.jsonl")) if path.is_dir() else [path]
-        if not inside:
-            raise InputError(f"{path} holds no .jsonl file of labels.")
-        files += inside
+def read_labels(
+    paths: Iterable[Path], captions_per_video: int, videos: Path | None = None
+) -> dict[Path, list[Label]]:
+    """The labels of each file. `videos` is for those in the GTP paper's format."""
     return {
-        file: read_json_lines(file, partial(_label, file.parent, captions_per_video))
-        for file in files
+        file: paper_labels.read_paper_labels(file, videos)
+        if file.suffix.lower() in paper_labels.SUFFIXES
+        else read_json_lines(file, partial(_label, file.parent, captions_per_video))
+        for path in paths
+        for file in (_files_in(path) if path.is_dir() else [path])
     }
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """A text file counts only if it is named for a split, so that a README does not."""
+    files = [
+        file
+        for file in sorted(folder.glob("[!.]*"))
+        if file.suffix.lower() == ".jsonl"
+        or (file.suffix.lower() in paper_labels.SUFFIXES and paper_labels.split_of(file))
+    ]
+    if not files:
+        raise InputError(f"{folder} holds no .jsonl file of labels, and none like anno_train.txt.")
+    return files
 
 
 def _label(folder: Path, captions_per_video: int, fields: dict[str, Any]) -> Label:
