@@ -1,6 +1,6 @@
 """Write the shipped means and scales of languages: python -m benchmarks.make_languages
 
-They come from translations/parallel.jsonl, which a model wrote. None of it is evaluation data.
+They come from parallel.jsonl and keywords.jsonl in translations/, which a model wrote for this.
 """
 
 from pathlib import Path
@@ -17,13 +17,18 @@ LANGUAGES = ("en", "de", "es", "zh")
 
 
 def main() -> None:
-    rows = read_json_lines(TRANSLATIONS / "parallel.jsonl", dict)
-    sentences = embed_cached(row[language] for row in rows for language in LANGUAGES)
-    vectors = torch.stack(
-        [torch.stack([sentences[row[language]].vector for row in rows]) for language in LANGUAGES]
-    )
-    spreads = vectors.var(1).sum(1).sqrt()
-    SHIPPED_LANGUAGES.write_bytes(save({"means": vectors.mean(1), "scales": spreads[0] / spreads}))
+    english, *others = (_vectors("parallel", language) for language in LANGUAGES)
+    tensors = {
+        "english": torch.stack([english.mean(0), _vectors("keywords", "en").mean(0)]),
+        "means": torch.stack([vectors.mean(0) for vectors in others]),
+        "scales": torch.stack([(english.var(0).sum() / v.var(0).sum()).sqrt() for v in others]),
+    }
+    SHIPPED_LANGUAGES.write_bytes(save(tensors))
+
+
+def _vectors(name: str, language: str) -> torch.Tensor:
+    texts = read_json_lines(TRANSLATIONS / f"{name}.jsonl", lambda fields: fields[language])
+    return torch.stack([sentence.vector for sentence in embed_cached(texts).values()])
 
 
 if __name__ == "__main__":

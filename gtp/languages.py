@@ -6,7 +6,6 @@ and the head were all fitted on English, so they would misjudge the rest.
 
 from functools import cache
 
-import torch
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional as F
@@ -14,18 +13,27 @@ from torch.nn import functional as F
 from gtpsearch.gtp.assets import SHIPPED_LANGUAGES
 from gtpsearch.gtp.backbone import Sentence
 
+_LEAST_TOKENS = 4  # A lone word already lies near its English one, and the shift would harm it.
+_DOUBT = 0.01  # In squared distance. A close call counts as English.
+
 
 def as_english(sentence: Sentence) -> Sentence:
     """Its language is the one with the nearest mean. English comes back as it is."""
-    means, scales = _languages()
-    if (language := int(torch.cdist(sentence.vector[None], means).argmin())) == 0:
+    if len(sentence.words) < _LEAST_TOKENS:
         return sentence
-    moved = means[0] + scales[language] * (sentence.vector - means[language])
+    english, means, scales = _languages()
+    distance, language = (sentence.vector - means).square().sum(1).min(0)
+    if distance + _DOUBT >= (sentence.vector - english).square().sum(1).min():
+        return sentence
+    moved = english[0] + scales[language] * (sentence.vector - means[language])
     return Sentence(F.normalize(moved, dim=0), sentence.words)
 
 
 @cache
-def _languages() -> tuple[Tensor, Tensor]:
-    """Means (L, 768) and scales (L), English first. benchmarks/make_languages.py writes them."""
+def _languages() -> tuple[Tensor, Tensor, Tensor]:
+    """From benchmarks/make_languages.py: the English means, and the others' means and scales.
+
+    English has one for sentences and one for keywords, which would otherwise pass for foreign.
+    """
     tensors = load_file(SHIPPED_LANGUAGES)
-    return tensors["means"], tensors["scales"]
+    return tensors["english"], tensors["means"], tensors["scales"]

@@ -66,7 +66,8 @@ def evaluate_moments(head: Head, moments: Sequence[Moment]) -> dict[str, MomentS
 def evaluate_annotated(head: Head, moments: Sequence[Moment]) -> AnnotatedScores:
     """Random is drawn many times, so that it gives the level of chance and not one throw."""
     random = np.random.default_rng(0)
-    draws = [top_clips(random.random(len(m.right))) for m in [*moments] * _RANDOM_DRAWS]
+    pickable = [np.flatnonzero(moment.pickable) for moment in moments] * _RANDOM_DRAWS
+    draws = [random.permutation(clips)[:MAX_PICKS].tolist() for clips in pickable]
     methods = {}
     for method, picks in (_all_picks(head, moments) | {RANDOM: draws}).items():
         rows = [agreement(p, m.thumbnails) for p, m in zip(picks, itertools.cycle(moments))]

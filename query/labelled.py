@@ -90,7 +90,8 @@ def _add(
         start, end = label.interval
         first = round(start / CLIP_SECONDS)  # The store's clips lie on a grid; these need not.
         part = slice(first, first + clip_count(end - start))
-        features, pickable = features[part], np.ones(len(features[part]), np.bool_)
+        if len(features := features[part]):
+            pickable = pickable_clips(clips.contrasts[part], end - start)
     if label.thumbnails:
         right = _agreed_clips(label, len(features))
     elif label.interval:
@@ -103,9 +104,9 @@ def _add(
 def _add_without_video(labelled: Labelled, label: Label) -> None:
     """With no features and no words, a clip has nothing but its position."""
     assert label.interval is not None
-    count = clip_count(label.interval[1] - label.interval[0])
+    count = clip_count(seconds := label.interval[1] - label.interval[0])
     nothing, features = Sentence.wordless(torch.zeros(FEATURE_SIZE)), _blank_features(count)
-    right, pickable = _agreed_clips(label, count), np.ones(count, np.bool_)
+    right, pickable = _agreed_clips(label, count), pickable_clips(np.zeros(count, "f4"), seconds)
     _add_moment(labelled, label, nothing, features, right, pickable)
 
 

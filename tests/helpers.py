@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import io
 import json
 import os
 import resource
@@ -14,6 +15,7 @@ import av
 import numpy as np
 import psutil
 import torch
+from PIL import Image
 
 from gtpsearch.gtp.backbone import Sentence
 from gtpsearch.gtp.errors import VideoError
@@ -117,6 +119,14 @@ def time_shown(pixels):
 def frames_of(path):
     with av.open(f"file:{path}") as container:
         return [(f.time, f.to_ndarray(format="rgb24")) for f in container.decode(video=0)]
+
+
+def cropped_frame(video, seconds):
+    picture = Image.fromarray(next(rgb for time, rgb in frames_of(video) if time >= seconds))
+    width, height = picture.size
+    crop = picture.crop((0.15 * width, 0.05 * height, 0.95 * width, 0.85 * height))
+    crop.save(content := io.BytesIO(), "jpeg", quality=40)
+    return content.getvalue()
 
 
 def unit_rows(count, seed=0):

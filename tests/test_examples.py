@@ -1,13 +1,11 @@
 """Search by example and with exclusions, with the real backbone."""
 
-import io
 
 import opentimelineio as otio
 import pytest
-from PIL import Image
 
 from gtpsearch.query import Searcher
-from tests.helpers import SCENES, frames_of, json_lines, run
+from tests.helpers import SCENES, cropped_frame, frames_of, json_lines, run
 
 pytestmark = pytest.mark.slow
 
@@ -16,14 +14,6 @@ pytestmark = pytest.mark.slow
 def searcher(sample_store):
     with Searcher(sample_store) as searcher:
         yield searcher
-
-
-def cropped_frame(video, seconds):
-    picture = Image.fromarray(next(rgb for time, rgb in frames_of(video) if time >= seconds))
-    width, height = picture.size
-    crop = picture.crop((0.15 * width, 0.05 * height, 0.95 * width, 0.85 * height))
-    crop.save(content := io.BytesIO(), "jpeg", quality=40)
-    return content.getvalue()
 
 
 def starts(result):
@@ -52,7 +42,7 @@ def test_more_like_a_result_leaves_its_own_video_out(searcher):
     results = searcher.search(like=astronaut, all=True)
     assert {result.path.name for result in results} == {"reel.mp4", "bikes.mp4", "carphone.mp4"}
     (reel,) = (result for result in results if result.path.name == "reel.mp4")
-    assert starts(reel) <= set(range(12, 20))  # The rocket.
+    assert starts(reel) >= {12, 14, 16, 18}  # The rocket.
 
 
 def test_not_pushes_down_videos_and_clips(searcher, corpus):

@@ -17,7 +17,7 @@ ROCKET = [
 
 
 def test_other_languages_move_towards_english_and_english_stays():
-    sentences = embed_cached([*SCENES.values(), "dog", "beach", *ROCKET])
+    sentences = embed_cached([*SCENES.values(), "dog", "狗", "red sports car", *ROCKET])
     english = sentences[SCENES["rocket"]].vector
     for text, sentence in sentences.items():
         if text in ROCKET:

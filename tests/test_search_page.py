@@ -7,14 +7,13 @@ import httpx
 import numpy as np
 import opentimelineio as otio
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
 from gtpsearch.indexer import index, prune
 from gtpsearch.indexer.writer import open_writer
 from scripts.servers import listening
 from tests.encoding import encode
-from tests.helpers import SCENES, clock_video, frames_of, json_lines, run, srt, ticks
+from tests.helpers import SCENES, clock_video, cropped_frame, frames_of, json_lines, run, srt, ticks
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
@@ -107,7 +106,7 @@ def test_by_keyboard_a_result_opens_at_its_moment_and_can_be_searched_and_summar
     page.keyboard.press("Enter")
     expect(page.locator("#moments")).to_have_text("0:20\u20130:28")
     page.reload()
-    page.wait_for_function(f"() => {PLAYER}.currentTime > 20")
+    page.wait_for_function(f"() => {PLAYER}.currentTime >= 20")  # It may need a click to play.
     with page.expect_download() as download:
         page.get_by_role("link", name="GIF").click()
     assert Path(download.value.path()).read_bytes().startswith(b"GIF")
@@ -157,7 +156,7 @@ def test_no_match_then_scrolling_and_only_those_in_view_play(page):
 
 
 def test_by_picture_more_like_this_filters_and_the_timeline(page, corpus, tmp_path):
-    Image.fromarray(frames_of(corpus / "reel.mp4")[350][1]).save(picture := tmp_path / "<b>.jpg")
+    (picture := tmp_path / "<b>.jpg").write_bytes(cropped_frame(corpus / "reel.mp4", 15))
     page.goto("/")
     page.locator("#picture").set_input_files(picture)
     first = page.locator("#results li").first

@@ -20,11 +20,12 @@ function load(url, seconds, note = "", otherwise = null) {
   screen.onerror = otherwise ?? (() => tell("This video cannot be played."));
   screen.onloadedmetadata = () => {
     // A browser that knows only the sound's codec reports no error.
-    if (!screen.videoWidth) screen.onerror();
-    else screen.currentTime = (screen.seekable.length ? screen.seekable.start(0) : 0) + seconds;
+    if (!screen.videoWidth) return screen.onerror();
+    screen.currentTime = (screen.seekable.length ? screen.seekable.start(0) : 0) + seconds;
+    // Only now: asked any earlier, it may start from 0 before the seek.
+    if (!reducedMotion.matches) screen.play().catch(() => {});
   };
   screen.src = url;
-  if (!reducedMotion.matches) screen.play().catch(() => {});
 }
 
 function playFrom(seconds, summaryUrl = null) {
