@@ -14,6 +14,7 @@ from gtpsearch.gtp.sentence_cache import embed_cached
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer import index
 from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.stored_clips import read_clips
 
 CONCEPTS = (
     "airplane", "baby", "basketball", "beach", "bird", "boat", "bowl", "car", "cartoon", "cat",
@@ -48,7 +49,7 @@ def read_scenes(data: Path, *, for_calibration: bool) -> list[Scene]:
             aside = row["split"] == "train" and zlib.crc32(row["source"].encode()) % 5 < 2
             if aside == for_calibration:
                 video = store.find_video(data / "msrvtt" / row["video"])
-                clips, whole = store.clips(video), int(video.duration_seconds // CLIP_SECONDS)
+                clips, whole = read_clips(store, video), int(video.duration_seconds // CLIP_SECONDS)
                 mentions = [
                     sum(bool(re.search(rf"\b{word}s?\b", text)) for text in row["captions"])
                     for word in CONCEPTS

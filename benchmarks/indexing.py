@@ -20,6 +20,7 @@ from benchmarks.stock_index import MODEL
 from gtpsearch.gtp.assets import backbone_files
 from gtpsearch.gtp.int8_backbone import converted_tower
 from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.stored_clips import read_features
 from scripts.servers import GTPSEARCH
 
 STOCK = Path(__file__).with_name("stock_index.py")
@@ -32,7 +33,7 @@ def ours(store: Path, videos: Sequence[Path]) -> Cost:
 
 def repeats(store: Path) -> str:
     with Store(store) as opened:
-        videos = [features for _, features in opened.all_features(opened.numbers())]
+        videos = [features for _, features in read_features(opened, opened.numbers())]
     same = sum(int(np.all(rows[1:] == rows[:-1], axis=1).sum()) for rows in videos)
     clips = sum(map(len, videos))
     return f"{clips} clips, {same / clips:.0%} reused"

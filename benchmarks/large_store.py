@@ -18,6 +18,7 @@ from gtpsearch.indexer.blobs import proxy_name
 from gtpsearch.indexer.job import Computed, Details, Job
 from gtpsearch.indexer.sources import SourceFile
 from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.stored_clips import read_features
 from gtpsearch.indexer.writer import StoreWriter, open_writer
 
 LENGTHS = (8, 90, 1800)  # Each gets a third of the clips: 16 s, 3 minutes and an hour.
@@ -27,7 +28,9 @@ NOISE = 0.5
 def real_features(data: Path) -> NDArray[np.float32]:
     index([data / "msrvtt/videos", data / "activitynet/videos"], store=cache_folder() / "labelled")
     with Store(cache_folder() / "labelled") as store:
-        return np.concatenate([rows for _, rows in store.all_features(store.numbers())], dtype="f4")
+        return np.concatenate(
+            [rows for _, rows in read_features(store, store.numbers())], dtype="f4"
+        )
 
 
 def add_video(

@@ -27,7 +27,7 @@ def one_search(client: httpx.Client, text: str) -> tuple[float, float, int]:
     answer = client.get("/api/v1/search", params={"query": text, "k": 12, "all": True})
     answered = time.perf_counter()
     results = answer.json().get("results", [])
-    replies = [answer, *(client.get(result["thumbnails"]["mp4"]) for result in results)]
+    replies = [answer, *(client.get(result["urls"]["mp4"]) for result in results)]
     failed = sum(not reply.is_success for reply in replies) + (len(results) != 12)
     return 1000 * (answered - started), 1000 * (time.perf_counter() - started), failed
 

@@ -22,6 +22,7 @@ from gtpsearch.gtp.files import fingerprint
 from gtpsearch.gtp.sentence_cache import embed_cached
 from gtpsearch.indexer.database import DATABASE_NAME
 from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.stored_clips import read_features
 from gtpsearch.indexer.vectors import Match
 from gtpsearch.query import Filters, Searcher
 from gtpsearch.query.intent import Intent
@@ -41,7 +42,7 @@ class ExactIndex:
     ) -> None:
         self._matches: dict[bytes, list[Match]] = {v.numpy().tobytes(): [] for v in vectors}
         columns = torch.stack(list(vectors), 1)
-        for video, features in store.all_features(numbers):
+        for video, features in read_features(store, numbers):
             cosines, clips = (torch.from_numpy(features).float() @ columns).max(0)
             rows = zip(self._matches.values(), clips.tolist(), cosines.tolist(), strict=False)
             for matches, clip, cosine in rows:
@@ -84,7 +85,7 @@ def overlap(folder: Path, found: dict[str, set[str]], under: Path) -> None:
     sentences = embed_cached(found)
     with Store(folder) as store:
         paths = store.paths_of(store.videos(store.numbers()).values())
-        numbers = [number for number, path in paths.items() if path.is_relative_to(under)]
+        numbers = [number for number, path in paths.items() if under in path.parents]
         exact, shares = ExactIndex(store, [s.vector for s in sentences.values()], numbers), []
         for text, sentence in sentences.items():
             best = Ranker(store, None).by_score(

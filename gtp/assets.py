@@ -33,7 +33,7 @@ class BackboneFiles:
 
 def cache_folder() -> Path:
     """Holds only what can be made again."""
-    import platformdirs  # Here, so that the models run on a bare GPU machine.
+    import platformdirs  # Here, so that the models need only torch and safetensors.
 
     folder = os.environ.get("GTPSEARCH_CACHE") or platformdirs.user_cache_path("gtpsearch")
     return absolute(folder)

@@ -37,7 +37,7 @@ class SentenceEmbedder:
     """In int8 on a CPU that is fast at it, unless `exact`."""
 
     def __init__(self, files: BackboneFiles, device: torch.device, *, exact: bool = False) -> None:
-        from sentencepiece import SentencePieceProcessor  # The rest runs on a bare GPU machine.
+        from sentencepiece import SentencePieceProcessor  # The rest of this module needs none.
 
         from gtpsearch.gtp.int8_backbone import Int8Tower, int8_is_fast_here
 

@@ -1,4 +1,4 @@
-"""Local files: naming one by its content, and writing one so that nobody sees half of it."""
+"""Local files: which are videos, naming one by its content, and writing one all at once."""
 
 import hashlib
 import os
@@ -6,6 +6,12 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+VIDEO_SUFFIXES = frozenset({
+    ".3g2", ".3gp", ".asf", ".avi", ".divx", ".dv", ".f4v", ".flv", ".m2t", ".m2ts", ".m2v",
+    ".m4v", ".mkv", ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt",
+    ".rm", ".rmvb", ".tod", ".ts", ".vob", ".webm", ".wmv", ".wtv",
+})  # fmt: skip
 
 
 def absolute(path: "str | os.PathLike[str]") -> Path:

@@ -13,6 +13,8 @@ from gtpsearch.gtp.label import SPLITS, Label
 from gtpsearch.gtp.text import clean_sentence, read_json_lines, text_field
 from gtpsearch.gtp.timeline import clips_starting_at
 
+_KEYS = ("video", "query", "start", "end", "thumbnails", "captions", "split", "source")
+
 
 def read_labels(
     paths: Iterable[Path], captions_per_video: int, videos: Path | None = None
@@ -42,6 +44,8 @@ def _files_in(folder: Path) -> list[Path]:
 
 def _label(folder: Path, captions_per_video: int, fields: dict[str, Any]) -> Label:
     fields = {name: value for name, value in fields.items() if value is not None}
+    if miscased := [key for key in fields if key not in _KEYS and key.lower() in _KEYS]:
+        raise InputError(f'Write "{miscased[0]}" in lower case.')
     name = text_field(fields, "video")
     video = name if "://" in name else (folder / name).absolute()
     if isinstance(video, Path) and not video.is_file():
@@ -54,6 +58,8 @@ def _label(folder: Path, captions_per_video: int, fields: dict[str, Any]) -> Lab
         return Label(video, source, split, captions=_captions(fields, captions_per_video))
     query = clean_sentence(text_field(fields, "query"))
     if "thumbnails" in fields:
+        if "start" in fields or "end" in fields:
+            raise InputError('Give either "thumbnails", or "start" and "end".')
         if not (isinstance(chosen := fields["thumbnails"], dict) and chosen):
             raise InputError(
                 '"thumbnails" must give each annotator\'s clips, as in {"ann": [0, 4]}.'

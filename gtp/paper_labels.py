@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.files import VIDEO_SUFFIXES
 from gtpsearch.gtp.label import SPLITS, Label
 from gtpsearch.gtp.text import clean_sentence, read_lines
 from gtpsearch.gtp.timeline import MAX_PICKS
@@ -16,25 +17,27 @@ from gtpsearch.gtp.timeline import MAX_PICKS
 SUFFIXES = (".txt", ".tsv")
 
 _MAX_SEGMENT_SECONDS = 3600
-_NOT_VIDEOS = (*SUFFIXES, ".ass", ".jpg", ".json", ".part", ".png", ".srt", ".vtt", ".webp")
+_SPLITS = {split: split for split in SPLITS} | {"valid": "val", "validation": "val"}
 
 _log = logging.getLogger(__name__)
 
 
 def split_of(path: Path) -> str | None:
     """The paper's files are named for theirs, as in filtered_anno_train.txt."""
-    last = re.split(r"[\W_]", path.stem.lower())[-1]
-    return last if last in SPLITS else None
+    words = re.findall("[a-z]+", path.stem.lower())
+    return next((_SPLITS[word] for word in reversed(words) if word in _SPLITS), None)
 
 
 def read_paper_labels(path: Path, videos: Path | None) -> list[Label]:
-    """The folder `videos` holds each under its name, with any extension. Few people have all."""
+    """The folder `videos` holds each under its name, with any video suffix. Few people have all."""
     labels = read_lines(path, partial(_label, split_of(path)))
     if videos is None:
         return labels
-    files = [file for file in sorted(videos.iterdir()) if file.suffix.lower() not in _NOT_VIDEOS]
+    files = [file for file in sorted(videos.iterdir()) if file.suffix.lower() in VIDEO_SUFFIXES]
     named = {name: file.absolute() for file in files for name in (file.stem, file.name)}
     found = [replace(label, video=named[label.source]) for label in labels if label.source in named]
+    if not files:
+        raise InputError(f"{videos} holds no video file.")
     if len(found) < len(labels):
         _log.warning(
             "Left out %d of %d lines of %s, whose videos are not in %s.",

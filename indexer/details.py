@@ -35,7 +35,9 @@ def read_details(job: Job, source: Path, fps: float) -> Generator[Advanced, None
 def _recorded(tags: dict[str, str]) -> float | None:
     for name in _DATE_TAGS:
         with contextlib.suppress(ValueError, OverflowError, OSError):
-            if (time := datetime.fromisoformat(tags.get(name, ""))).year not in _UNSET_YEARS:
+            text = tags.get(name, "")
+            whole = text + "0000-01-01"[len(text) :] if len(text) in (4, 7) else text  # As in 2019.
+            if (time := datetime.fromisoformat(whole)).year not in _UNSET_YEARS:
                 return time.timestamp()
     return None
 

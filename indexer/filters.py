@@ -15,6 +15,7 @@ from gtpsearch.indexer.locations import Named, locate
 from gtpsearch.indexer.schema import files, videos
 from gtpsearch.indexer.store import in_folder
 
+_PADDING_LINES = 8
 _NAMED_RESOLUTIONS = {"hd": 720, "fhd": 1080, "uhd": 2160, "4k": 2160, "8k": 4320}
 
 
@@ -56,27 +57,24 @@ def _conditions(filters: Filters) -> Iterator[sa.ColumnElement[bool]]:
         sa.case((width < height, one), else_=other)
         for one, other in ((width, height), (height, width))
     )
-    resolution = sa.case((16 * short > 9 * long, short), else_=9 * long // 16)
-    bounds: dict[str, tuple[Any, Any, Any]] = {
-        "date": (recorded, _period(filters.since)[0], _period(filters.until)[1]),
-        "duration": (
-            videos.c.duration_seconds,
-            _duration(filters.min_duration),
-            _duration(filters.max_duration),
-        ),
-        "resolution": (
-            resolution,
-            _resolution(filters.min_resolution),
-            _resolution(filters.max_resolution),
-        ),
-    }
-    for name, (value, least, most) in bounds.items():
-        if least is not None and most is not None and least > most:
-            raise InputError(f"The filter on the {name} ends before it starts.")
-        if least is not None:
-            yield value >= least
-        if most is not None:
-            yield value <= most
+    lines = sa.case((16 * short > 9 * long, short), else_=9 * long // 16)
+    yield from _between("date", recorded, _period(filters.since)[0], _period(filters.until)[1])
+    shortest, longest = map(_duration, (filters.min_duration, filters.max_duration))
+    yield from _between("duration", videos.c.duration_seconds, shortest, longest)
+    least, most = map(_resolution, (filters.min_resolution, filters.max_resolution))
+    # At most 1080p still takes 1080x2400, and 1920x1088.
+    yield from _between("resolution", lines, least, most, against_most=short - _PADDING_LINES)
+
+
+def _between(
+    name: str, value: Any, least: float | None, most: float | None, against_most: Any = None
+) -> Iterator[sa.ColumnElement[bool]]:
+    if least is not None and most is not None and least > most:
+        raise InputError(f"The filter on the {name} ends before it starts.")
+    if least is not None:
+        yield value >= least
+    if most is not None:
+        yield (value if against_most is None else against_most) <= most
 
 
 def _period(day: date | str | None) -> tuple[float | None, float | None]:

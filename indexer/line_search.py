@@ -44,7 +44,7 @@ def find_lines(
         rarest = sorted(distinct, key=counts.__getitem__)[: len(distinct) - needed + 1]
         if not any(counts[term] for term in rarest):
             return {}
-        anchors = connection.scalars(_anchors(rarest, distinct, needed, scope)).all()
+        anchors = connection.scalars(_anchors(rarest, wanted, needed, scope)).all()
         near = {number + step for number in anchors for step in (-1, 0, 1)}
         query = sa.select(lines, tracks.c.video).join(tracks).where(lines.c.number.in_(near))
         rows = {row.number: row for row in connection.execute(query)}
@@ -64,7 +64,12 @@ _COUNT = sa.select(sa.func.count()).select_from(
 def _anchors(
     rarest: Sequence[str], wanted: Sequence[str], needed: int, scope: "sa.Select[Any] | None"
 ) -> "sa.Select[Any]":
-    """A few lines of each video that, with their neighbours, have enough of the terms."""
+    """A few lines of each video that, with their neighbours, have enough of the terms.
+
+    Of those with equally many, the shortest that has them in order is the likeliest quote.
+    """
+    in_order = sa.func.lower(lines.c.text).like(f"%{'%'.join(wanted)}%")  # Terms have no % or _.
+    looseness = sa.case((in_order, sa.func.length(lines.c.text))).label("looseness")
     other = terms.alias()
     nearby = other.c.line.between(terms.c.line - 1, terms.c.line + 1)
     found = (
@@ -73,7 +78,7 @@ def _anchors(
         .scalar_subquery()
     )
     seen = (
-        sa.select(terms.c.line, tracks.c.video, lines.c.start, found.label("found"))
+        sa.select(terms.c.line, tracks.c.video, lines.c.start, found.label("found"), looseness)
         .select_from(terms.join(lines).join(tracks))
         .where(terms.c.term.in_(rarest), found >= needed)
         .where(sa.true() if scope is None else tracks.c.video.in_(scope))
@@ -81,7 +86,12 @@ def _anchors(
         .limit(_MAX_LINES_SEEN)
         .subquery()
     )
-    order = (seen.c.found.desc(), seen.c.start.is_(None), seen.c.line)
+    order = (
+        seen.c.found.desc(),
+        seen.c.looseness.nulls_last(),
+        seen.c.start.is_(None),
+        seen.c.line,
+    )
     place = sa.func.row_number().over(partition_by=seen.c.video, order_by=order)
     placed = sa.select(seen, place.label("place")).subquery()
     return (

@@ -12,6 +12,7 @@ from gtpsearch.indexer.report import IndexProgress, IndexReport
 from gtpsearch.indexer.scan import exclusions, scan
 from gtpsearch.indexer.sidecars import take_sidecars
 from gtpsearch.indexer.store import head_file
+from gtpsearch.indexer.stored_clips import read_features
 from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
 from gtpsearch.indexer.writer import StoreWriter, open_writer
 
@@ -91,6 +92,6 @@ def _reencode(writer: StoreWriter, head_id: str) -> int:
         from gtpsearch.gtp.head_file import load_head
 
         head = load_head(writer.store.head_path())
-        for number, features in writer.store.all_features(stale):
+        for number, features in read_features(writer.store, stale):
             writer.set_encodings(number, head_id, head.encode_video(features))
     return len(stale)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gtpsearch.gtp.errors import InputError, UnreadableError
+from gtpsearch.gtp.files import VIDEO_SUFFIXES
 from gtpsearch.indexer.blobs import PROXY_NAME
 from gtpsearch.indexer.database import DATABASE_NAME, PROXIES_FOLDER
 from gtpsearch.indexer.locations import Location, as_os_errors, from_stored
@@ -13,12 +14,6 @@ from gtpsearch.indexer.sources import SourceFile
 
 if TYPE_CHECKING:
     from upath import UPath
-
-VIDEO_SUFFIXES = frozenset({
-    ".3g2", ".3gp", ".asf", ".avi", ".divx", ".dv", ".f4v", ".flv", ".m2t", ".m2ts", ".m2v",
-    ".m4v", ".mkv", ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt",
-    ".rm", ".rmvb", ".tod", ".ts", ".vob", ".webm", ".wmv", ".wtv",
-})  # fmt: skip
 
 OnSkip = Callable[[Location, str], None]
 

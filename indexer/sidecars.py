@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from gtpsearch.gtp.errors import InputError, UnreadableError
+from gtpsearch.gtp.files import VIDEO_SUFFIXES
 from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.locations import Location, as_os_errors
-from gtpsearch.indexer.scan import VIDEO_SUFFIXES, OnSkip, is_excluded
+from gtpsearch.indexer.scan import OnSkip, is_excluded
 from gtpsearch.indexer.sources import SourceFile
 from gtpsearch.indexer.subtitles import MAX_SUBTITLE_BYTES, SUBTITLE_SUFFIXES, read_subtitles
 from gtpsearch.indexer.tracks import Tracks

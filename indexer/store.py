@@ -1,16 +1,13 @@
-"""Open a store and read from it. The store is the only truth; `writer` changes it."""
+"""Open a store, and look up its videos and files. Only `writer` changes it."""
 
-import itertools
 import os
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import sqlalchemy as sa
-from numpy.typing import NDArray
 
 from gtpsearch.gtp.assets import BACKBONE, SHIPPED_HEAD, cache_folder
 from gtpsearch.gtp.errors import InputError, NoStoreError, StoreError
@@ -18,7 +15,6 @@ from gtpsearch.gtp.files import absolute, fingerprint
 from gtpsearch.gtp.timeline import clip_count
 from gtpsearch.indexer import database
 from gtpsearch.indexer.blobs import Blobs, head_name
-from gtpsearch.indexer.job import HALF
 from gtpsearch.indexer.locations import (
     Location,
     Named,
@@ -28,15 +24,13 @@ from gtpsearch.indexer.locations import (
     locate,
     to_bytes,
 )
-from gtpsearch.indexer.schema import FORMAT_VERSION, clips, failures, files, settings, videos
+from gtpsearch.indexer.schema import FORMAT_VERSION, failures, files, settings, videos
 from gtpsearch.indexer.sources import Failure, SourceFile
 
 SHIPPED = "shipped"
 """In place of a head's file: the head that comes with the package."""
 FAISS = "faiss"
 """In place of a server's URL: the vector index in the store's folder."""
-
-_VIDEOS_PER_READ = 16
 
 
 @dataclass(frozen=True)
@@ -56,16 +50,6 @@ class Video:
     @property
     def clip_count(self) -> int:
         return clip_count(self.duration_seconds)
-
-
-@dataclass(frozen=True)
-class StoredClips:
-    """`head` made these `encodings`."""
-
-    head: str
-    features: NDArray[np.float16]
-    encodings: NDArray[np.float16]
-    contrasts: NDArray[np.float32]
 
 
 def head_file(head: StrPath) -> Path:
@@ -277,59 +261,3 @@ class Store:
         with self.engine.connect() as connection:
             rows = connection.execute(failures.select().order_by(failures.c.path))
             return {from_stored(path): Failure(*rest) for path, *rest in rows}
-
-    def all_features(self, numbers: Sequence[int]) -> Iterator[tuple[int, NDArray[np.float16]]]:
-        """The features (T, 768) of each video that is still there, read a few at a time."""
-        for first in range(0, len(numbers), _VIDEOS_PER_READ):
-            query = (
-                sa.select(clips.c.video, clips.c.feature)
-                .where(clips.c.video.in_(numbers[first : first + _VIDEOS_PER_READ]))
-                .order_by(clips.c.video, clips.c.clip)
-            )
-            with self.engine.connect() as connection:
-                rows = connection.execute(query).all()
-            for video, its_rows in itertools.groupby(rows, lambda row: row[0]):
-                yield video, _matrix([row[1] for row in its_rows])
-
-    def passages(self, parts: Mapping[int, slice]) -> dict[int, NDArray[np.float16]]:
-        """The features of one run of clips for each video that is still there, by its number."""
-        if not parts:
-            return {}
-        # Spelt out, because compiling a thousand bound rows takes longer than reading them.
-        values = ",".join(f"({video:d},{p.start:d},{p.stop:d})" for video, p in parts.items())
-        query = (
-            f"WITH parts (video, start, stop) AS (VALUES {values}) "
-            "SELECT clips.video, clip, feature FROM parts CROSS JOIN clips "
-            "WHERE clips.video = parts.video AND clip >= start AND clip < stop"
-        )
-        found: dict[int, list[bytes]] = {}
-        with self.engine.connect() as connection:
-            for video, _, feature in sorted(_plain_rows(connection.exec_driver_sql(query))):
-                found.setdefault(video, []).append(feature)
-        return {video: _matrix(rows) for video, rows in found.items()}
-
-    def clips(self, video: Video) -> StoredClips:
-        query = (
-            sa.select(clips.c.feature, clips.c.encoding, clips.c.contrast, videos.c.head)
-            .join(videos)
-            .where(clips.c.video == video.number)
-            .order_by(clips.c.clip)
-        )
-        with self.engine.connect() as connection:
-            rows = _plain_rows(connection.execute(query))
-        if not rows:
-            raise StoreError("A video was removed from the store while it was read. Try again.")
-        features, encodings, contrasts, heads = zip(*rows, strict=True)
-        return StoredClips(
-            heads[0], _matrix(features), _matrix(encodings), np.array(contrasts, np.float32)
-        )
-
-
-def _plain_rows(result: sa.CursorResult[Any]) -> list[tuple[Any, ...]]:
-    """Straight from the driver. A query reads thousands, and wrapping each would take longer."""
-    with result:
-        return list(result.cursor.fetchall())
-
-
-def _matrix(rows: Sequence[bytes]) -> NDArray[np.float16]:
-    return np.frombuffer(bytearray().join(rows), HALF).reshape(len(rows), -1)

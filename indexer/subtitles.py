@@ -12,6 +12,7 @@ from gtpsearch.indexer.lines import Line, tidy
 SUBTITLE_SUFFIXES = frozenset({".ass", ".srt", ".ssa", ".vtt"})
 MAX_SUBTITLE_BYTES = 20 * 2**20
 
+_UNREADABLE = "not SRT, WebVTT or ASS subtitles, or their times are not as in 00:01:02,500"
 _TIME_TAG = re.compile(r"<[\d:.]+>")
 
 
@@ -26,12 +27,14 @@ def read_subtitles(content: bytes) -> list[Line]:
     if text.lstrip().startswith("WEBVTT"):
         text = _only_cues(text)
     try:
-        events = pysubs2.SSAFile.from_string(text).get_text_events()
+        if f".{pysubs2.formats.autodetect_format(text)}" not in SUBTITLE_SUFFIXES:
+            raise InputError(_UNREADABLE)
+        lines = tidy(map(_line, pysubs2.SSAFile.from_string(text).get_text_events()))
     except (pysubs2.Pysubs2Error, ValueError, LookupError):
-        raise InputError(
-            "not SRT, WebVTT or ASS subtitles, or their times are not as in 00:01:02,500"
-        ) from None
-    return tidy(_line(event) for event in events)
+        raise InputError(_UNREADABLE) from None
+    if not lines and ("-->" in text or "Dialogue:" in text):
+        raise InputError("it has cues, but no text could be read from them; save it as SRT")
+    return lines
 
 
 def embedded_lines(ass: bytes, start: float, end: float) -> list[Line]:
@@ -47,7 +50,10 @@ def _line(event: pysubs2.SSAEvent) -> Line:
 
 
 def _only_cues(webvtt: str) -> str:
-    """pysubs2 would take notes and cues' names for text, and karaoke times for new cues."""
+    """pysubs2 would take notes and cues' names for text, and karaoke times for new cues.
+
+    It also drops a number before each cue, which would be the last line of the one before.
+    """
     blocks = _TIME_TAG.sub("", webvtt).split("\n\n")
     cues = (re.search(r"^[^\n]*-->.*", block, re.MULTILINE | re.DOTALL) for block in blocks)
-    return "\n\n".join(["WEBVTT", *(cue[0] for cue in cues if cue)])
+    return "\n\n".join(["WEBVTT", *(f"1\n{cue[0]}" for cue in cues if cue)])

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterator
 
 _MAX_CHARACTERS = 40
+_APOSTROPHES = re.compile("['\u2019]")
 _APOSTROPHES_AND_ACCENTS = re.compile("['\u2019\u0300-\u036f]")
 _INSIDE_NAMES = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)|(?<=\d)(?=[^\W\d])")
 # Thai, Lao, Burmese, Khmer, kana and Han are written without spaces.
@@ -22,13 +23,13 @@ _SKIPPED = frozenset(" ".join(_SKIPPED_BY_LANGUAGE.values()).split())
 
 
 def query_terms(text: str) -> list[str]:
-    """In order. Case, accents, punctuation and a plural's "s" make no difference."""
+    """In order. Case, accents, punctuation and a final "s" make no difference."""
     return [term for word in _words(text) for term in _terms(word)]
 
 
 def line_terms(text: str) -> set[str]:
-    """Also the parts of a name such as "BeachTrip2019", and each character that may be a word."""
-    spellings = {text, _INSIDE_NAMES.sub(" ", text)}
+    """Also the parts of "BeachTrip2019" or "l'amour", and each character that may be a word."""
+    spellings = {text, _INSIDE_NAMES.sub(" ", text), _APOSTROPHES.sub(" ", text)}
     characters = "".join(_UNSPACED.findall(unicodedata.normalize("NFKC", text)))
     return {*characters, *(term for spelling in spellings for term in query_terms(spelling))}
 

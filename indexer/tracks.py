@@ -52,11 +52,13 @@ class Tracks:
         """False if that file holds no video of the store."""
         origin = {"file": to_bytes(file), "sidecar": to_bytes(sidecar.path)}
         with self._engine.begin() as connection:
-            video = connection.scalar(sa.select(files.c.video).filter_by(path=origin["file"]))
+            held = sa.select(videos).join(files).where(files.c.path == origin["file"])
+            video = connection.execute(held).first()
             if video is not None:
                 connection.execute(tracks.delete().filter_by(**origin))
                 state = {"size_bytes": sidecar.size_bytes, "modified_ns": sidecar.modified_ns}
-                add_track(connection, video, lines, **origin, **state)
+                inside = [line for line in lines if (line.start or 0) < video.duration_seconds]
+                add_track(connection, video.number, inside, **origin, **state)
         return video is not None
 
     def drop_sidecar(self, file: Location, sidecar: Location) -> None:

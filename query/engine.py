@@ -18,13 +18,14 @@ from gtpsearch.indexer.filters import Filters, kept_by
 from gtpsearch.indexer.line_search import find_lines
 from gtpsearch.indexer.locations import StrPath, is_reachable, locate
 from gtpsearch.indexer.store import Store, Video
+from gtpsearch.indexer.stored_clips import read_clips
 from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
 from gtpsearch.query.embedder import Embedder
 from gtpsearch.query.intent import Intent
-from gtpsearch.query.overrides import chosen_clips, covering
+from gtpsearch.query.overrides import covering
 from gtpsearch.query.picker import Picked, Picker
 from gtpsearch.query.ranking import Ranked, Ranker
-from gtpsearch.query.result import Explanation, Result
+from gtpsearch.query.result import Explanation, Result, sure_clips
 from gtpsearch.query.scores import CUTOFF_SCORE
 from gtpsearch.query.search import Search
 from gtpsearch.query.summary import Summary, summarize
@@ -70,7 +71,7 @@ class Engine:
     def _example(self, search: Search) -> Tensor | None:
         if search.like is None:
             return None if search.image is None else torch.tensor(search.image).float()
-        clips = self._store.clips(search.like)
+        clips = read_clips(self._store, search.like)
         some = search.like_clips() or pickable_clips(clips.contrasts, search.like.duration_seconds)
         return F.normalize(torch.from_numpy(clips.features[some]).float().mean(0), dim=0)
 
@@ -121,7 +122,8 @@ class Engine:
                 path,
                 entry.score,
                 video.duration_seconds,
-                chosen_clips(chosen.get(video.id, ()), video) or covering(entry, picked.clips),
+                sure_clips(chosen.get(video.id, ()), video.duration_seconds)
+                or covering(entry, picked.clips),
                 offline=not is_reachable(path),
                 line=entry.line,
                 relevance=picked.relevance,

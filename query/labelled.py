@@ -21,7 +21,8 @@ from gtpsearch.gtp.sentence_cache import embed_cached
 from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_count
 from gtpsearch.indexer import index
 from gtpsearch.indexer.locations import Location, StrPath, locate
-from gtpsearch.indexer.store import Store, StoredClips, Video
+from gtpsearch.indexer.store import Store, Video
+from gtpsearch.indexer.stored_clips import StoredClips, read_clips
 
 _log = logging.getLogger(__name__)
 
@@ -68,7 +69,7 @@ def load_labelled(
     with Store(store) as opened:
         for path, its_labels in by_video.items():
             if video := opened.video_at(path):  # Else `index` has named it, with the reason.
-                clips = opened.clips(video)
+                clips = read_clips(opened, video)
                 for label in its_labels:
                     embedded = [as_english(sentences[text]) for text in label.sentences]
                     _add(labelled, label, embedded, video, clips)

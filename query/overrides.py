@@ -1,16 +1,10 @@
-"""What overrules the head's picks: people's choice, and a line that matched."""
+"""What overrules the head's picks: a line that matched."""
 
 import math
-from collections.abc import Iterable
 
-from gtpsearch.gtp.timeline import CLIP_SECONDS, MAX_PICKS, clip_span
-from gtpsearch.indexer.store import Video
+from gtpsearch.gtp.timeline import CLIP_SECONDS, MAX_PICKS
 from gtpsearch.query.ranking import Ranked
-from gtpsearch.query.result import Clip
-
-
-def chosen_clips(clips: Iterable[int], video: Video) -> tuple[Clip, ...]:
-    return tuple(Clip(*clip_span(clip, video.duration_seconds), 1.0) for clip in clips)
+from gtpsearch.query.result import Clip, sure_clips
 
 
 def covering(entry: Ranked, picks: tuple[Clip, ...]) -> tuple[Clip, ...]:
@@ -20,7 +14,8 @@ def covering(entry: Ranked, picks: tuple[Clip, ...]) -> tuple[Clip, ...]:
         return picks
     first = min(int(line.start // CLIP_SECONDS), video.clip_count - 1)
     stop = min(math.ceil(line.end / CLIP_SECONDS), video.clip_count, first + MAX_PICKS)
-    clips = {c.start: c for c in chosen_clips(range(first, max(first + 1, stop)), video)}
+    said = sure_clips(range(first, max(first + 1, stop)), video.duration_seconds)
+    clips = {clip.start: clip for clip in said}
     for pick in () if entry.mostly_heard else sorted(picks, key=lambda pick: -pick.score):
         if len(clips) < MAX_PICKS:
             clips.setdefault(pick.start, pick)

@@ -16,6 +16,7 @@ from gtpsearch.gtp.summary.concepts import SHOWS_MARGIN, margins
 from gtpsearch.gtp.timeline import CLIP_SECONDS, MAX_PICKS, clip_span
 from gtpsearch.indexer.locations import StrPath
 from gtpsearch.indexer.store import Store, Video
+from gtpsearch.indexer.stored_clips import read_clips
 from gtpsearch.query.intent import Intent
 from gtpsearch.query.result import Clip, Explanation, Table, strip
 
@@ -67,7 +68,7 @@ class Picker:
         )
 
     def _excerpt(self, video: Video, intent: Intent) -> Excerpt:
-        clips = self._store.clips(video)
+        clips = read_clips(self._store, video)
         encodings = clips.encodings
         if clips.head != self._head_id:
             encodings = self._head.encode_video(clips.features)

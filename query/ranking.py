@@ -11,6 +11,7 @@ from gtpsearch.gtp.timeline import around
 from gtpsearch.indexer.line_search import LineMatch
 from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.store import Store, Video
+from gtpsearch.indexer.stored_clips import read_passages
 from gtpsearch.indexer.vectors import Match, VectorIndex, exact_search
 from gtpsearch.query import scores
 from gtpsearch.query.intent import Intent
@@ -113,14 +114,15 @@ class Ranker:
     def _passages(
         self, matches: Sequence[Match], videos: Mapping[int, Video]
     ) -> dict[int, NDArray[np.float16]]:
-        return self._store.passages(
+        return read_passages(
+            self._store,
             {
                 match.video: around(
                     match.clip, scores.PASSAGE_CLIPS, videos[match.video].clip_count
                 )
                 for match in matches
                 if match.video in videos
-            }
+            },
         )
 
 

@@ -1,4 +1,4 @@
-"""Cut clips out of a proxy."""
+"""Write a thumbnail's files, from the proxy or from the source."""
 
 import io
 import itertools
@@ -11,9 +11,9 @@ from PIL import Image
 
 from gtpsearch.gtp.errors import InputError, VideoError
 from gtpsearch.gtp.files import replacing
-from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_span
+from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer.store import Store
-from gtpsearch.query.result import Clip
+from gtpsearch.query.result import Clip, sure_clips
 from gtpsearch.query.source_cut import cut_source
 
 SUFFIXES = {"mp4": ".mp4", "webp": ".webp", "gif": ".gif", "poster": ".jpg"}
@@ -55,14 +55,15 @@ def cut_from_source(
     chapters: Sequence["av.container.Chapter"] = (),
 ) -> None:
     video, source = store.video_with_id(video_id), store.unchanged_source(video_id)
-    if video is None or source is None:
+    if video is None:
+        raise InputError("This video is no longer in the store.")
+    if source is None:
         raise InputError(
-            f"{video and store.path_of(video)} is offline, or has changed since it was indexed. "
-            "Without --from-source, it is cut from its proxy."
+            f"{store.path_of(video)} is offline, or has changed since it was indexed. "
+            "Only its proxy can be cut."
         )
-    spans = [Clip(*clip_span(clip, video.duration_seconds), 1.0) for clip in clips]
     try:
-        cut_source(source, spans, path, chapters)
+        cut_source(source, sure_clips(clips, video.duration_seconds), path, chapters)
     except VideoError as error:
         raise InputError(f"{source} {error}.") from error
 

@@ -1,11 +1,12 @@
 """What a search returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gtpsearch.gtp.timeline import clip_span
 from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.locations import Location
 
@@ -16,7 +17,10 @@ Table = tuple[tuple[float, ...], ...]
 
 @dataclass(frozen=True)
 class Clip:
-    """Times are in seconds. `score` is the head's estimate that the clip shows the sentence."""
+    """Times are in seconds. `score` is the head's estimate that the clip shows the sentence.
+
+    It is 1 where people chose the clip, or a line that matched is said in it.
+    """
 
     start: float
     end: float
@@ -56,6 +60,10 @@ class Result:
     line: Line | None = None
     relevance: tuple[float, ...] = field(default=(), repr=False)
     explanation: Explanation | None = field(default=None, repr=False)
+
+
+def sure_clips(numbers: Iterable[int], duration_seconds: float) -> tuple[Clip, ...]:
+    return tuple(Clip(*clip_span(number, duration_seconds), 1.0) for number in numbers)
 
 
 def spans(clips: Sequence[Clip]) -> list[tuple[float, float]]:

@@ -21,11 +21,10 @@ SENTENCE_SCALE = 0.02
 PICTURE_SCALE = 0.05
 
 _POOLING_TEMPERATURE = 0.05
-# benchmarks/calibrate.py gives these two.
+# benchmarks/calibrate.py gives these three.
 _CUTOFF_MARGIN = 0.002
-_CUTOFF_PICTURE_COSINE = 0.70
-# What about one in twenty passages reaches for a thing that it does not show.
-_UNWANTED_MARGIN = 0.005
+_CUTOFF_PICTURE_COSINE = 0.71
+_UNWANTED_MARGIN = -0.001
 _UNWANTED_WEIGHT = 2.0
 _MOST_TERMS_COUNTED = 5
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import clean_sentence
-from gtpsearch.gtp.timeline import clip_at
+from gtpsearch.gtp.timeline import clip_at, seconds_of
 from gtpsearch.indexer.filters import Filters
 from gtpsearch.indexer.store import Video
 from gtpsearch.query.ranking import MAX_RESULTS
@@ -20,7 +20,7 @@ MAX_UNWANTED = 8
 class Search:
     """The results from `offset` to `k`, or with a `video`, just that one.
 
-    An example is the feature of an `image`, or the video to be `like`: whole, or `at` some seconds.
+    An example is the feature of an `image`, or the video to be `like`: whole, or `at` some times.
     """
 
     query: str | None
@@ -30,7 +30,7 @@ class Search:
     all: bool = False
     image: NDArray[np.float16] | None = None
     like: Video | None = None
-    at: Sequence[float] = ()
+    at: Sequence[float | str] = ()
     not_: Sequence[str] = ()
     filters: Filters = field(default_factory=Filters)
     explain: bool = False
@@ -55,4 +55,12 @@ class Search:
         return [*([] if self.query is None else [self.query]), *self.not_]
 
     def like_clips(self) -> list[int]:
-        return [clip_at(seconds, self.like.duration_seconds) for seconds in self.at if self.like]
+        return [
+            clip_at(_seconds(time), self.like.duration_seconds) for time in self.at if self.like
+        ]
+
+
+def _seconds(time: float | str) -> float:
+    if (seconds := seconds_of(time) if isinstance(time, str) else time) is None:
+        raise InputError(f'"at" is {time!r}. Give a time such as 12.5 or 1:30.')
+    return seconds

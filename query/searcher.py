@@ -53,7 +53,7 @@ class Searcher:
         *,
         image: StrPath | bytes | None = None,
         like: "Result | Named | None" = None,
-        at: float | Sequence[float] = (),
+        at: float | str | Sequence[float | str] = (),
         not_: str | Sequence[str] = (),
         filters: Filters | None = None,
         k: int = 10,
@@ -64,10 +64,10 @@ class Searcher:
         """Up to `k` videos, best first, and none if nothing matches. With `all`, poor ones too.
 
         Ask with a sentence, an example, or both. An example is an `image`, or a result or video to
-        be `like`, whole or `at` some seconds. What shows `not_` is pushed down. `video` skips
+        be `like`, whole or `at` some times. What shows `not_` is pushed down. `video` skips
         retrieval and always gives that video.
         """
-        at = at if isinstance(at, Sequence) else [at]
+        at = at if isinstance(at, Sequence) and not isinstance(at, str) else [at]
         if isinstance(like, Result):
             at = at or [clip.start for clip in like.clips]
             like = like.id

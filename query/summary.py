@@ -20,6 +20,7 @@ from gtpsearch.gtp.summary.request import Length
 from gtpsearch.gtp.timeline import clip_span, clock
 from gtpsearch.indexer.locations import Location
 from gtpsearch.indexer.store import Store, Video
+from gtpsearch.indexer.stored_clips import read_clips
 from gtpsearch.query.render import clip_numbers, cut, cut_from_source
 from gtpsearch.query.result import Clip, strip
 
@@ -62,7 +63,7 @@ class Summary:
 def summarize(
     store: Store, video: Video, concepts: dict[str, NDArray[np.float32]], length: Length
 ) -> Summary:
-    stored, duration = store.clips(video), video.duration_seconds
+    stored, duration = read_clips(store, video), video.duration_seconds
     if (path := store.path_of(video)) is None:
         raise InputError("The video has just been removed from the store.")
     pickable = pickable_clips(stored.contrasts, duration)

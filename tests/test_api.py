@@ -46,7 +46,7 @@ def fetch(client, target, **options):
 @pytest.fixture
 def video(client, tmp_path):
     index(clock_video(tmp_path / "in/a.mp4", ticks(13)))
-    return search(client)["results"][0]["video"]
+    return client.get(f"videos/{search(client)['results'][0]['id']}").json()
 
 
 def test_videos_appear_and_go_without_a_restart(client, library):
@@ -66,15 +66,15 @@ def test_pages_join_up(client, tmp_path):
     index([clock_video(tmp_path / f"{n}.mp4", ticks(1), shade=40 * n) for n in range(5)])
     pages = [search(client, k=2, offset=offset) for offset in (0, 2, 4)]
     assert [page["next_offset"] for page in pages] == [2, 4, None]
-    assert [r["video"] for page in pages for r in page["results"]] == [
-        r["video"] for r in search(client)["results"]
+    assert [r["id"] for page in pages for r in page["results"]] == [
+        r["id"] for r in search(client)["results"]
     ]
 
 
 def test_thumbnails_stills_and_summaries(client, video):
     (found,) = search(client, video=video["id"])["results"]
     assert (len(found["relevance"]), max(found["relevance"])) == (7, 1)
-    types = [fetch(client, url).headers["content-type"] for url in found["thumbnails"].values()]
+    types = [fetch(client, url).headers["content-type"] for url in found["urls"].values()]
     assert types == ["video/mp4", "image/webp", "image/gif"]
     stills = [client.get(f"videos/{video['id']}/stills/{s}").status_code for s in (12, 14, -2)]
     assert stills == [200, 404, 404]
@@ -104,7 +104,7 @@ def test_only_the_very_file_that_was_indexed_is_served(client, video, tmp_path):
 def test_a_name_that_is_not_text(client, tmp_path):
     clock_video(tmp_path / "a.mp4", ticks(1)).rename(path := tmp_path / "\udcff\r\nX: y.mp4")
     index(path)
-    video = search(client)["results"][0]["video"]
+    video = search(client)["results"][0]
     assert video["name"] == "\\udcff\\r\\nX: y.mp4"
     assert fetch(client, video["source"]).content == path.read_bytes()
 

@@ -159,8 +159,8 @@ def test_a_node_dies_and_the_answers_are_those_of_a_local_run(
             ]
             found, same = (answer.json()["results"][0] for answer in answers)
             assert found["clips"] == same["clips"]
-            assert found["video"]["path"] == f"{videos}/reel.mp4"
-            for target in (found["thumbnails"]["mp4"], found["video"]["proxy"]):
+            assert found["path"] == f"{videos}/reel.mp4"
+            for target in (found["urls"]["mp4"], found["proxy"]):
                 (tmp_path / "got.mp4").write_bytes(httpx.get(second + target, timeout=60).content)
                 assert frames_of(tmp_path / "got.mp4")
         output += log.read_text() + answers[0].text

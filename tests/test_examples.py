@@ -1,6 +1,5 @@
 """Search by example and with exclusions, with the real backbone."""
 
-
 import opentimelineio as otio
 import pytest
 

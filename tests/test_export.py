@@ -93,7 +93,7 @@ def test_the_api_takes_examples_exclusions_and_filters(film):
 
     def names(**parameters):
         answer = client.get("search", params={"all": True, **parameters})
-        return [found["video"]["name"] for found in answer.json()["results"]]
+        return [found["name"] for found in answer.json()["results"]]
 
     Image.fromarray(PICTURE).save(content := io.BytesIO(), "bmp")  # Over the usual body limit.
     image = client.post("images", content=content.getvalue()).json()["image"]
@@ -101,7 +101,7 @@ def test_the_api_takes_examples_exclusions_and_filters(film):
     assert names(image=image, min_duration="10s", **{"not": ["a", "b"]}) == ["silent.mp4"]
     found = client.get("search", params={"query": PHRASE}).json()["results"][0]
     assert found["line"] == {"kind": "subtitle", "text": PHRASE, "start": 2.5, "end": 5}
-    assert names(like=found["video"]["id"], at=[2, 4]) == ["silent.mp4"]
+    assert names(like=found["id"], at=[2, "0:04"]) == ["silent.mp4"]
     assert client.get("folders").json() == [str(film.parent)]
     for bad in (
         {},

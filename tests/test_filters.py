@@ -19,7 +19,7 @@ from tests.helpers import add_features, clock_video, made_up_sentence, ticks, un
 
 def test_each_filter(tmp_path, any_store, computed, made_up_backbone):
     wide = clock_video(tmp_path / "in/100%_a/wide.mp4", ticks(1), size=(1280, 536))
-    clock_video(tmp_path / "in/100%_ab/tall.mp4", ticks(3), size=(480, 854))
+    clock_video(tmp_path / "in/100%_ab/tall.mp4", ticks(3), size=(488, 1080))
     noon = datetime(2021, 12, 31, 12).timestamp()
     os.utime(wide, (noon, noon))
     pictures = [np.zeros((48, 64, 3), np.uint8)] * 150

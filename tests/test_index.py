@@ -16,6 +16,7 @@ from gtpsearch.gtp.head_file import load_head, save_head
 from gtpsearch.indexer import database, index, schema
 from gtpsearch.indexer.job import Computed
 from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.stored_clips import read_clips
 from gtpsearch.indexer.writer import open_writer
 from tests.helpers import InlinePool, clock_video, held, proxy_ids, random_head, ticks
 
@@ -129,7 +130,7 @@ def test_a_video_is_stored_whole_or_not_at_all(library, monkeypatch):
 def test_a_long_video_is_encoded_in_windows(tmp_path):
     index(clock_video(tmp_path / "long.mp4", ticks(600, 1), rate=1))
     with Store(None) as store:
-        clips = store.clips(store.find_video(tmp_path / "long.mp4"))
+        clips = read_clips(store, store.find_video(tmp_path / "long.mp4"))
     assert len(clips.features) == 300
     assert np.array_equal(clips.encodings, load_head(SHIPPED_HEAD).encode_video(clips.features))
 
@@ -143,7 +144,7 @@ def test_a_new_head_reencodes_without_decoding(library, tmp_path, computed):
     (tmp_path / "mine").unlink()  # The store has its own copy.
     assert index([]).reencoded == 0
     with Store(None) as store:
-        clips = store.clips(store.find_video(library / "a.mp4"))
+        clips = read_clips(store, store.find_video(library / "a.mp4"))
     assert np.array_equal(clips.encodings, head.encode_video(clips.features))
     assert index([], head="shipped").reencoded == 2
     assert len(computed) == 2

@@ -9,6 +9,7 @@ from gtpsearch.gtp.agreement import agreement
 from gtpsearch.gtp.label_files import read_labels
 from gtpsearch.indexer import index
 from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.stored_clips import read_clips
 from gtpsearch.query import labelled
 from tests.helpers import clock_video, json_lines, made_up_sentence, run, ticks
 
@@ -64,7 +65,9 @@ def test_with_videos_the_clips_count_from_the_segment(labels, tmp_path, computed
     index(video)
     (moment,) = labelled.load_labelled(rows, tmp_path / "default-store").moments
     with Store(None) as store:
-        assert np.array_equal(moment.features, store.clips(store.find_video(video)).features[2:8])
+        assert np.array_equal(
+            moment.features, read_clips(store, store.find_video(video)).features[2:8]
+        )
     assert np.flatnonzero(moment.right).tolist() == [2]
 
 

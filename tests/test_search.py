@@ -131,7 +131,16 @@ def test_command_answers_a_batch_in_json(sample_store, corpus, tmp_path):
     found, absent, named = json_lines(done.stdout)
     assert found["query"] == SCENES["cat"]
     first = found["results"][0]
-    assert list(first) == ["id", "path", "score", "duration", "clips", "offline", "thumbnail"]
+    assert list(first) == [
+        "id",
+        "path",
+        "score",
+        "duration",
+        "clips",
+        "offline",
+        "line",
+        "thumbnail",
+    ]
     assert list(first["clips"][0]) == ["start", "end", "score"]
     assert first["thumbnail"].startswith(str(tmp_path / "out"))
     assert absent["results"] == []

@@ -15,6 +15,7 @@ from gtpsearch.gtp.backbone import PictureEmbedder, SentenceEmbedder
 from gtpsearch.gtp.int8_graph import round_weights
 from gtpsearch.indexer import index
 from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.stored_clips import read_clips
 from scripts.samples import sample_photo
 from tests.encoding import encode
 from tests.helpers import ProjectionModels
@@ -71,7 +72,7 @@ def test_exact_runs_the_plain_torch_path(corpus, sample_store):
     path = corpus / "photos/astronaut.mp4"
     index(path, exact=True)
     with Store(None) as exact, Store(sample_store) as default:
-        first, second = (s.clips(s.find_video(path)).features for s in (exact, default))
+        first, second = (read_clips(s, s.find_video(path)).features for s in (exact, default))
     assert ((first.astype(float) * second).sum(1) > 0.97).all()
     assert np.array_equal(first, second) != int8_backbone.int8_is_fast_here()
 
@@ -88,6 +89,6 @@ def test_a_still_scene_is_embedded_once_but_a_small_change_counts(
     index(encode(tmp_path / "still.mp4", list(pictures.repeat(2, 0)), rate=1), exact=exact)
     assert sum(sizes) == embedded
     with Store(None) as store:
-        features = store.clips(store.find_video(tmp_path / "still.mp4")).features
+        features = read_clips(store, store.find_video(tmp_path / "still.mp4")).features
     changes = [clip for clip in range(1, 12) if (features[clip] != features[clip - 1]).any()]
     assert changes == (list(range(1, 12)) if exact else [5, 7])

@@ -66,6 +66,8 @@ def test_every_form_gives_the_same_lines(text, newline, encoding):
     [
         (SRT.encode("cp1252"), "not UTF-8 or UTF-16"),
         (b"<html>404</html>", "not SRT, WebVTT or ASS"),
+        (b'{"info": 1, "events": 3}', "not SRT, WebVTT or ASS"),
+        (b"WEBVTT\n\n00:00:01,000 --> 00:00:02,000\nA dog", "no text could be read"),
         (ASS.replace("0:01:02.00", "soon").encode(), "their times"),
     ],
 )
@@ -74,12 +76,19 @@ def test_what_cannot_be_read_is_named(content, cause):
         read_subtitles(content)
 
 
+def test_a_number_that_ends_a_cue_is_kept():
+    cues = b"WEBVTT\n\n00:01.000 --> 00:02.000\nIt is\n42\n\n00:03.000 --> 00:04.000\nNo"
+    assert [line.text for line in read_subtitles(cues)] == ["It is 42", "No"]
+
+
 @pytest.mark.parametrize(
     ("typed", "said"),
     [
         ("the CAFE", "Le café!"),
         ("dont panic", "Don\u2019t panic."),
         ("dog", "Two dogs"),
+        ("amour", "l'amour"),
+        ("James", "James's dog"),
         ("strasse", "Straße"),
         ("beach trip 2019", "BeachTrip2019_final"),
         ("iPhone", "my iphone"),

@@ -51,7 +51,9 @@ def test_captions_are_distinct_and_spread_over_the_list(labels):
     [
         ("a dog", "Not JSON"),
         ("[1]", "one JSON object"),
-        (LINE.replace("query", "Query"), '"query" is missing.*"Query"'),
+        (LINE.replace("query", "text"), '"query" is missing.*"text"'),
+        (LINE.replace("}", ', "Split": "test"}'), '"Split" in lower case'),
+        (LINE.replace("}", ', "thumbnails": {"a": [0]}}'), "Give either"),
         (LINE.replace('"Un Café"', "7"), '"query" must be text'),
         (LINE.replace("a.mp4", "b.mp4"), "no file .*b.mp4"),
         (LINE.replace("4.5", '"0:04"'), '"end" is "0:04"'),

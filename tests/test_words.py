@@ -65,6 +65,19 @@ def test_a_phrase_beats_the_same_words_out_of_order(film, library):
     assert list(heard("old lighthouse", filters=Filters(max_duration=10))) == ["a.mp4"]
 
 
+def test_a_quote_beats_earlier_lines_with_its_words_and_lines_past_the_end_are_dropped(film):
+    texts = [
+        "You know I love him.",
+        "Do you think I love this?",
+        "Love? I told you.",
+        "I love you.",
+    ]
+    cues = [(8 * n, 8 * n + 1, text) for n, text in enumerate(texts)]
+    film.with_suffix(".en.srt").write_text(srt(*cues, (50, 51, "The sequel")))
+    index(film)
+    assert (heard("I love you")["film.mp4"].start, heard("the sequel")) == (24, {})
+
+
 def test_subtitles_come_change_and_go_without_computing_anything(film, library, computed):
     computed.clear()
     assert index(library).subtitles == 0

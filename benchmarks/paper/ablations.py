@@ -91,7 +91,8 @@ class CuesOnly(Head):
 
     def forward(self, batch: Batch, encodings: Tensor, **options: Any) -> HeadOutput:
         nowhere = torch.zeros(len(encodings), dtype=torch.bool)
-        return super().forward(batch, encodings, **options | {"keep": nowhere})
+        options["keep"] = nowhere
+        return super().forward(batch, encodings, **options)
 
 
 def with_layers(count: int) -> Callable[[], Head]:

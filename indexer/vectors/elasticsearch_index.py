@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from gtpsearch.gtp.errors import StoreError
 from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.stored_clips import read_features
 from gtpsearch.indexer.vectors.base import Match
 from gtpsearch.indexer.vectors.dialects import DIALECTS, MAX_HITS, Dialect, Json
 from gtpsearch.indexer.vectors.server_client import ServerClient
@@ -62,7 +63,7 @@ class ElasticsearchIndex:
         held, videos = self._clip_counts(), self._store.videos()
         self._remove(held.keys() - videos.keys())
         wanted = [number for number in videos if held.get(number) != videos[number].clip_count]
-        for number, features in self._store.all_features(sorted(wanted)):
+        for number, features in read_features(self._store, sorted(wanted)):
             self._add(number, features)
         self._send()
         if self._changed:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.stored_clips import read_features
 from gtpsearch.indexer.vectors.base import Match
 
 
@@ -16,7 +17,7 @@ def exact_search(
     import torch  # NumPy widens half precision ten times as slowly.
 
     def matches() -> Iterator[Match]:
-        for number, features in store.all_features(store.numbers() if among is None else among):
+        for number, features in read_features(store, store.numbers() if among is None else among):
             cosine, clip = (torch.from_numpy(features).float() @ torch.from_numpy(vector)).max(0)
             yield Match(number, int(clip), float(cosine))
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.stored_clips import read_features
 from gtpsearch.indexer.vectors import segment
 from gtpsearch.indexer.vectors.base import Match
 from gtpsearch.indexer.vectors.faiss_gpu import find_gpu
@@ -109,7 +110,7 @@ class FaissIndex:
     def _built(self, first: int, last: int | None) -> Iterator[Segment]:
         videos: dict[int, NDArray[np.float16]] = {}
         clips = 0
-        for number, features in self._store.all_features(self._store.numbers(first, last)):
+        for number, features in read_features(self._store, self._store.numbers(first, last)):
             videos[number] = features
             clips += len(features)
             if clips >= segment.FULL_CLIPS:

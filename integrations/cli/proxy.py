@@ -53,13 +53,13 @@ def command(
         raise InputError(f"--path-map {bad[0]} must be PREFIX=DIR, as in s3://media=/mnt/media.")
     if host in ("0.0.0.0", "::", "") and public_url is None:
         raise InputError(f"With --host {host}, give --public-url: where browsers reach the proxy.")
-    from gtpsearch.integrations.http.upstream import Upstream
+    from gtpsearch.integrations.elasticsearch.upstream import Upstream
 
     server = Upstream(upstream, ca_file, timeout_seconds)
 
     from gtpsearch.integrations.elasticsearch.enricher import Enricher
+    from gtpsearch.integrations.elasticsearch.proxy import Proxy
     from gtpsearch.integrations.http.library import Library
-    from gtpsearch.integrations.http.proxy import Proxy
     from gtpsearch.integrations.http.server import reserve, serve, thumbnail_app
 
     listener, url = reserve(host, port)

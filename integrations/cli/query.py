@@ -6,8 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from gtpsearch.gtp.errors import InputError
-from gtpsearch.gtp.timeline import seconds_of
 from gtpsearch.integrations.cli.options import (
     Device,
     DeviceOption,
@@ -15,6 +13,9 @@ from gtpsearch.integrations.cli.options import (
     OpenOption,
     StoreOption,
 )
+from gtpsearch.integrations.cli.terminal import tell
+
+_TRY_ALL = "--all shows the nearest videos anyway."
 
 
 class Format(StrEnum):
@@ -111,7 +112,7 @@ def command(
         min_resolution=min_resolution,
         max_resolution=max_resolution,
     )
-    seconds, example = [_seconds(time) for time in at or ()], image or like
+    example = image or like
     requests = read_requests(text, batch, video, store, has_example=example is not None)
 
     from gtpsearch.query import Searcher
@@ -122,7 +123,7 @@ def command(
                 request.query,
                 image=image,
                 like=like,
-                at=seconds,
+                at=at or (),
                 not_=not_ or (),
                 filters=filters,
                 k=k,
@@ -132,10 +133,7 @@ def command(
             )
             title = request.query or f"like {example}"
             output.add(searcher, request.query, title, results, announce=batch is not None)
+            if not results:
+                advice = "No other video passes the filters." if all else _TRY_ALL
+                tell(f'No match for "{title}". {advice}')
         output.finish(searcher)
-
-
-def _seconds(time: str) -> float:
-    if (seconds := seconds_of(time)) is None:
-        raise InputError(f"--at is {time!r}. Give a time such as 12.5 or 1:30.")
-    return seconds

@@ -65,11 +65,9 @@ class Output:
             if announce:
                 show(title)
             _show_table(results, thumbnails)
-        if not results:
-            tell(f'No match for "{title}". --all shows the nearest videos anyway.')
 
     def finish(self, searcher: "Searcher") -> None:
-        if self.timeline is not None and self._moments:
+        if self.timeline is not None:
             tell(f"Timeline: {searcher.write_timeline(self._moments, self.timeline)}")
         if self.renders:
             self._page.write(path := absolute(self.out or thumbnails_folder()) / "results.html")
@@ -105,7 +103,7 @@ def _show_table(results: Sequence["Result"], thumbnails: Sequence[Path | None]) 
         "#": [str(rank) for rank in range(1, len(results) + 1)],
         "Score": [f"{r.score:.2f}" for r in results],
         "Video": [_name(r) for r in results],
-        "Length": [clock(r.duration) for r in results],
+        "Duration": [clock(r.duration) for r in results],
         "Clips": [spans_text(r.clips) for r in results],
         "Words": [line_text(r.line) if r.line else "" for r in results],
         "Thumbnail": [path.name if path else "" for path in thumbnails],

@@ -1,4 +1,4 @@
-"""What `query` was asked. All of it is checked before a model loads or a result is printed."""
+"""The sentences that `query` was asked. All are checked before a model loads."""
 
 from dataclasses import dataclass
 from pathlib import Path

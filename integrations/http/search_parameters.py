@@ -25,7 +25,7 @@ class SearchParameters(BaseModel):
     query: str | None = Field(None, description="What is seen, or what is said.")
     image: str | None = Field(None, description="An example picture, as POST /images gave it.")
     like: str | None = Field(None, description="More like the video with this id.")
-    at: list[float] = Field([], description="Only these seconds of `like`.")
+    at: list[str] = Field([], description="Only these moments of `like`: 12.5, 1:30 ...")
     not_: list[str] = Field([], alias="not", description="Push down what shows this.")
     video: str | None = Field(None, description="Search inside the video with this id.")
     folder: str | None = Field(None, description="In this folder, or below it.")

@@ -73,13 +73,13 @@ def search_routes(library: Library, searches: Searches) -> APIRouter:
 def _found(library: Library, result: Result) -> Found:
     name = thumbnail_name(result.id, clip_numbers(result.clips))
     return Found(
-        video=VideoInfo.of(result.id, result.path, result.duration, result.offline),
+        **dict(VideoInfo.of(result.id, result.path, result.duration, result.offline)),
         score=result.score,
         clips=list(result.clips),
         line=result.line,
         relevance=list(result.relevance),
         explanation=result.explanation,
-        thumbnails={
+        urls={
             format: library.signer.signed_target(name, _URL_SECONDS, format)
             for format in ("mp4", "webp", "gif")
         },

@@ -58,14 +58,13 @@ class VideoInfo(BaseModel):
         )
 
 
-class Found(BaseModel):
-    video: VideoInfo
+class Found(VideoInfo):
     score: float = Field(description="From 0 to 1. The cut-off is 0.5.")
     clips: list[Clip]
     line: Line | None = Field(description="The words that matched, if any did.")
     explanation: Explanation | None = Field(description="Only with `explain`.")
     relevance: list[float] = Field(description="Over the video in equal steps; 1 is its best.")
-    thumbnails: dict[str, str] = Field(description="Signed URLs, by format: mp4, webp and gif.")
+    urls: dict[str, str] = Field(description="Of the thumbnail, by format: mp4, webp and gif.")
 
 
 class Example(BaseModel):

@@ -63,7 +63,7 @@ function why(asked) {
   return panel;
 }
 
-function showThumbnail(asked, { clips, line, relevance, thumbnails, score }) {
+function showThumbnail(asked, { clips, line, relevance, urls, score }) {
   const { query } = asked;
   showStrip(relevance, clips);
   tell(score < 0.5 ? `This video may not show ${query ? `“${query}”` : "that"}. These moments come nearest.` : "");
@@ -78,9 +78,9 @@ function showThumbnail(asked, { clips, line, relevance, thumbnails, score }) {
     post("/tasks", { video: video.id, query }).then(() => tell("Added to the annotation queue."), report);
   $("#actions").replaceChildren(
     element("span", { className: "quiet" }, "Download"),
-    download("MP4", thumbnails.mp4, "thumbnail.mp4"),
-    download("WebP", thumbnails.webp, "thumbnail.webp"),
-    download("GIF", thumbnails.gif, "thumbnail.gif"),
+    download("MP4", urls.mp4, "thumbnail.mp4"),
+    download("WebP", urls.webp, "thumbnail.webp"),
+    download("GIF", urls.gif, "thumbnail.gif"),
     ...(video.offline ? [] : [download("Full size, with sound", cut, "cut.mp4")]),
     element("span", { className: "spacer" }),
     button("More like this", () => findLike(video, clips)),

@@ -48,9 +48,10 @@ const endWatcher = new IntersectionObserver(
   { rootMargin: "400px" },
 );
 
-function card({ video, clips, line, relevance, thumbnails }) {
+function card(video) {
+  const { clips, line, relevance, urls } = video;
   const thumbnail = element("video", { muted: true, loop: true, playsInline: true, tabIndex: -1 });
-  thumbnail.dataset.url = thumbnails.mp4;
+  thumbnail.dataset.url = urls.mp4;
   const target = { ...search.asked, video: video.id };
   const best = clips.reduce((a, b) => (b.score > a.score ? b : a));
   const moment = line?.start ?? spans(clips).findLast((span) => span.start <= best.start).start;
@@ -130,8 +131,8 @@ async function loadPage() {
     const page = await get("/search", parameters(mine.asked, { k: PAGE, offset: mine.offset }), mine.signal);
     if (mine.offset === 0) clear();
     // An indexer may have shifted the ranks since the last page.
-    grid.append(...page.results.filter(({ video }) => !mine.seen.has(video.id)).map(card));
-    for (const { video } of page.results) mine.seen.add(video.id);
+    grid.append(...page.results.filter((video) => !mine.seen.has(video.id)).map(card));
+    for (const video of page.results) mine.seen.add(video.id);
     mine.offset = page.next_offset;
     endWatcher.disconnect();
     endWatcher.observe($("#more"));

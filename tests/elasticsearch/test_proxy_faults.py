@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 import trustme
 
-from gtpsearch.integrations.http.bodies import MAX_BODY_BYTES
+from gtpsearch.integrations.elasticsearch.bodies import MAX_BODY_BYTES
 from tests.elasticsearch.mocks import http_server
 from tests.elasticsearch.responses import hits_of
 from tests.helpers import run

@@ -14,11 +14,17 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gtpsearch.gtp.errors import GtpSearchError
+from gtpsearch.integrations.elasticsearch.bodies import (
+    MAX_BODY_BYTES,
+    buffered,
+    decoded,
+    encoded,
+    inflated,
+)
 from gtpsearch.integrations.elasticsearch.enricher import Enricher
 from gtpsearch.integrations.elasticsearch.hits import Api, Exchange, Json
-from gtpsearch.integrations.http.bodies import MAX_BODY_BYTES, buffered, decoded, encoded, inflated
+from gtpsearch.integrations.elasticsearch.upstream import Headers, Upstream, without
 from gtpsearch.integrations.http.signing import THUMBNAILS_PATH
-from gtpsearch.integrations.http.upstream import Headers, Upstream, without
 
 _SENTENCE_HEADER = "x-gtp-sentence"
 _APIS = {
