@@ -1,12 +1,16 @@
 """Search by picture, and with exclusions: python -m benchmarks.examples DATA
 
-It searches the 1,018 videos of MSR-VTT and ActivityNet.
+It searches all videos of DATA. The frame matching was chosen on MSR-VTT's training videos, so no
+frame comes from those.
 """
 
 import io
 import json
 import re
+import shutil
 import sys
+import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -43,16 +47,19 @@ def spoilt_frame(video: Path, random: np.random.Generator) -> tuple[float, bytes
 
 
 def frames(searcher: Searcher, videos: Sequence[Path], name: str) -> None:
-    random, outcomes = np.random.default_rng(0), []
+    random, outcomes, times = np.random.default_rng(0), [], []
     for place in random.integers(len(videos), size=TRIES):
         seconds, image = spoilt_frame(videos[place], random)
+        started = time.perf_counter()
         results = searcher.search(image=image, k=1)
+        times.append(time.perf_counter() - started)
         first = bool(results) and results[0].path.name == videos[place].name
         outcomes.append(
             (first, first and any(c.start <= seconds < c.end for c in results[0].clips))
         )
     video, moment = np.mean(outcomes, 0)
     print(f"{name}: its video is first for {video:.1%}; and its clip is picked, {moment:.1%}")
+    print(f"  Seconds: median {np.median(times):.2f}, most {max(times[1:]):.2f}")
 
 
 def exclusions(searcher: Searcher, captions: dict[str, list[str]]) -> None:
@@ -69,12 +76,20 @@ def exclusions(searcher: Searcher, captions: dict[str, list[str]]) -> None:
 
 
 def main(data: Path) -> None:
-    folders = {name: data / name / "videos" for name in ("msrvtt", "activitynet")}
-    index(folders.values(), store=cache_folder() / "labelled")
+    store = cache_folder() / "labelled"
+    index([data / "msrvtt/videos", data / "activitynet/videos"], store=store)
     rows = read_json_lines(data / "msrvtt/captions.jsonl", dict)
-    with Searcher(cache_folder() / "labelled") as searcher:
-        for name, folder in folders.items():
-            frames(searcher, sorted(folder.iterdir()), name)
+    sets = {
+        "MSR-VTT val": [data / "msrvtt" / row["video"] for row in rows if row["split"] == "val"],
+        "ActivityNet": sorted((data / "activitynet/videos").iterdir()),
+        "The six clips": sorted((data / "clips").glob("*.mp4")),
+    }
+    with tempfile.TemporaryDirectory() as work:
+        index(sets["The six clips"], store=(copy := shutil.copytree(store, Path(work, "store"))))
+        with Searcher(copy) as searcher:
+            for name, videos in sets.items():
+                frames(searcher, videos, name)
+    with Searcher(store) as searcher:
         exclusions(searcher, {Path(row["video"]).name: row["captions"] for row in rows})
 
 

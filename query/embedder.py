@@ -13,6 +13,7 @@ from gtpsearch.gtp.assets import backbone_files
 from gtpsearch.gtp.backbone import Sentence, SentenceEmbedder
 from gtpsearch.gtp.languages import as_english
 from gtpsearch.gtp.picture_model import EmbedPictures, picture_model
+from gtpsearch.query.pictures import Example, sketch_of
 
 _REMEMBERED_SENTENCES = 256  # The next page of results asks with the same sentence.
 
@@ -34,8 +35,8 @@ class Embedder:
     def words(self, text: str) -> list[str]:
         return self._text_model.words(text)
 
-    def picture(self, pixels: NDArray[np.uint8]) -> NDArray[np.float16]:
-        return self._picture_model(np.stack([pixels]))[0]
+    def picture(self, pixels: NDArray[np.uint8]) -> Example:
+        return Example(self._picture_model(np.stack([pixels]))[0], sketch_of(pixels))
 
     @cached_property
     def _text_model(self) -> SentenceEmbedder:

@@ -20,6 +20,7 @@ from gtpsearch.indexer.locations import StrPath, is_reachable, locate
 from gtpsearch.indexer.store import Store, Video
 from gtpsearch.indexer.stored_clips import read_clips
 from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
+from gtpsearch.query import frame_match
 from gtpsearch.query.embedder import Embedder
 from gtpsearch.query.intent import Intent
 from gtpsearch.query.overrides import covering
@@ -70,22 +71,29 @@ class Engine:
 
     def _example(self, search: Search) -> Tensor | None:
         if search.like is None:
-            return None if search.image is None else torch.tensor(search.image).float()
+            return None if search.image is None else torch.tensor(search.image.feature).float()
         clips = read_clips(self._store, search.like)
         some = search.like_clips() or pickable_clips(clips.contrasts, search.like.duration_seconds)
         return F.normalize(torch.from_numpy(clips.features[some]).float().mean(0), dim=0)
 
     def _page(self, search: Search, intent: Intent) -> list[Ranked]:
+        ranked = self._ranked(search, intent)
+        if search.image and not search.texts and search.offset < frame_match.CANDIDATES:
+            ranked = frame_match.with_source_first(self._store, search.image, ranked)
+        if search.video:
+            return ranked
+        others = [entry for entry in ranked if entry.video != search.like][search.offset : search.k]
+        return [entry for entry in others if entry.score >= CUTOFF_SCORE or search.all]
+
+    def _ranked(self, search: Search, intent: Intent) -> list[Ranked]:
         if video := search.video:
             lines = find_lines(self._store, search.query, sa.select(sa.literal(video.number)))
             return Ranker(self._store, None).rank(intent, 1, [video], lines)
         scope = self._scope(search.filters)
         among = None if scope is None else self._store.videos(scope).values()
         lines = find_lines(self._store, search.query, scope)
-        ranker = Ranker(self._store, self._current_vectors())
-        ranked = ranker.rank(intent, search.k + (search.like is not None), among, lines)
-        others = [entry for entry in ranked if entry.video != search.like][search.offset : search.k]
-        return [entry for entry in others if entry.score >= CUTOFF_SCORE or search.all]
+        count = max(search.k + (search.like is not None), frame_match.CANDIDATES)
+        return Ranker(self._store, self._current_vectors()).rank(intent, count, among, lines)
 
     def _scope(self, filters: Filters) -> "sa.Select[tuple[int]] | None":
         if filters.folder is not None and not self._store.has_folder(locate(filters.folder)):

@@ -2,9 +2,11 @@
 
 import io
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from gtpsearch.gtp.assets import PICTURE_SIDE
@@ -13,9 +15,23 @@ from gtpsearch.indexer.locations import StrPath
 from gtpsearch.indexer.pixels import Pixels
 
 MAX_PICTURE_BYTES = 64 * 2**20
+SKETCH_SIDE = 32
 
 # Pillow would also hand PostScript to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
+
+
+@dataclass(frozen=True)
+class Example:
+    """A picture's `feature`, and a `sketch` of it: small, square and grey."""
+
+    feature: NDArray[np.float16]
+    sketch: NDArray[np.uint8]
+
+
+def sketch_of(pixels: Pixels) -> NDArray[np.uint8]:
+    grey = Image.fromarray(pixels).convert("L")
+    return np.array(grey.resize((SKETCH_SIDE, SKETCH_SIDE), Image.Resampling.BOX))
 
 
 def read_picture(image: StrPath | bytes) -> Pixels:

@@ -1,7 +1,7 @@
 """Order videos for a search. This reads the backbone's features and the words, never the head."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,12 +26,16 @@ _ELSEWHERE_SHARE = 0.5  # Of the penalty, for an unwanted thing outside the pass
 
 @dataclass(frozen=True)
 class Ranked:
-    """It is `mostly_heard` if its `line` counted for more than its pictures."""
+    """It is `mostly_heard` if its `line` counted for more than its pictures.
+
+    An example picture is a frame of one of its `frame_clips`.
+    """
 
     video: Video
     score: float
     line: Line | None = None
     mostly_heard: bool = False
+    frame_clips: tuple[int, ...] = ()
 
 
 class Ranker:
@@ -63,7 +67,7 @@ class Ranker:
             return head[:k]
         shown = {entry.video for entry in head}
         rest = (
-            Ranked(e.video, min(e.score, head[-1].score), e.line, e.mostly_heard)
+            replace(e, score=min(e.score, head[-1].score))
             for e in by_score(MAX_RESULTS)
             if e.video not in shown
         )

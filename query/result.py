@@ -19,7 +19,7 @@ Table = tuple[tuple[float, ...], ...]
 class Clip:
     """Times are in seconds. `score` is the head's estimate that the clip shows the sentence.
 
-    It is 1 where people chose the clip, or a line that matched is said in it.
+    It is 1 where people chose the clip, or it holds a line that matched or the example's frame.
     """
 
     start: float

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-from numpy.typing import NDArray
-
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import clean_sentence
 from gtpsearch.gtp.timeline import clip_at, seconds_of
 from gtpsearch.indexer.filters import Filters
 from gtpsearch.indexer.store import Video
+from gtpsearch.query.pictures import Example
 from gtpsearch.query.ranking import MAX_RESULTS
 
 MAX_UNWANTED = 8
@@ -20,7 +18,7 @@ MAX_UNWANTED = 8
 class Search:
     """The results from `offset` to `k`, or with a `video`, just that one.
 
-    An example is the feature of an `image`, or the video to be `like`: whole, or `at` some times.
+    An example is an `image`, or the video to be `like`: whole, or `at` some times.
     """
 
     query: str | None
@@ -28,7 +26,7 @@ class Search:
     offset: int = 0
     video: Video | None = None
     all: bool = False
-    image: NDArray[np.float16] | None = None
+    image: Example | None = None
     like: Video | None = None
     at: Sequence[float | str] = ()
     not_: Sequence[str] = ()

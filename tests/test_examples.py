@@ -26,6 +26,7 @@ def test_a_cropped_frame_finds_its_video_and_scene(searcher, corpus, seconds, sc
     result = searcher.search(image=cropped_frame(corpus / "reel.mp4", seconds))[0]
     assert result.path.name == "reel.mp4"
     assert starts(result) <= set(scene)
+    assert {clip.start: clip.score for clip in result.clips}[seconds - 1] == 1
 
 
 def test_a_sentence_and_a_picture_both_count(searcher, corpus):

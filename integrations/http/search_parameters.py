@@ -5,7 +5,6 @@ import contextlib
 from dataclasses import fields
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from gtpsearch.gtp.assets import FEATURE_SIZE
@@ -13,6 +12,7 @@ from gtpsearch.gtp.errors import InputError
 from gtpsearch.indexer.filters import Filters
 from gtpsearch.indexer.job import HALF
 from gtpsearch.integrations.http.library import Library
+from gtpsearch.query.pictures import SKETCH_SIDE, Example
 from gtpsearch.query.ranking import MAX_RESULTS
 from gtpsearch.query.search import Search
 
@@ -47,7 +47,7 @@ class SearchParameters(BaseModel):
             self.offset,
             video=None if self.video is None else library.video(self.video),
             all=self.all,
-            image=None if self.image is None else _feature(self.image),
+            image=None if self.image is None else _example(self.image),
             like=None if self.like is None else library.video(self.like),
             at=self.at,
             not_=self.not_,
@@ -56,14 +56,18 @@ class SearchParameters(BaseModel):
         )
 
 
-def image_parameter(feature: NDArray[np.float16]) -> str:
-    """The feature itself, so that no node has to keep a picture, and links go on working."""
-    return base64.urlsafe_b64encode(feature.astype(HALF).tobytes()).decode()
+def image_parameter(example: Example) -> str:
+    """The example itself, so that no node has to keep a picture, and links go on working."""
+    return base64.urlsafe_b64encode(
+        example.sketch.tobytes() + example.feature.astype(HALF).tobytes()
+    ).decode()
 
 
-def _feature(parameter: str) -> NDArray[np.float16]:
+def _example(parameter: str) -> Example:
     with contextlib.suppress(ValueError):
-        feature = np.frombuffer(base64.urlsafe_b64decode(parameter), HALF)
+        content = base64.urlsafe_b64decode(parameter)
+        sketch = np.frombuffer(content, np.uint8, SKETCH_SIDE**2).reshape(SKETCH_SIDE, -1)
+        feature = np.frombuffer(content, HALF, offset=sketch.size)
         if len(feature) == FEATURE_SIZE and abs(np.linalg.norm(feature.astype(float)) - 1) < 0.01:
-            return feature
+            return Example(feature, sketch)
     raise InputError('"image" is not what POST /images gave. It may have been cut short.')

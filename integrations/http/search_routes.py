@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse
 from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.search_parameters import SearchParameters, image_parameter
 from gtpsearch.integrations.http.searches import Searches
-from gtpsearch.integrations.http.shapes import API, Example, Found, Results, VideoInfo
+from gtpsearch.integrations.http.shapes import API, Found, ImageInfo, Results, VideoInfo
 from gtpsearch.query import Result
 from gtpsearch.query.explanation_picture import render_explanation
 from gtpsearch.query.otio import timeline
@@ -41,14 +41,14 @@ def search_routes(library: Library, searches: Searches) -> APIRouter:
         return Results(query=asked.query, results=found, next_offset=end if more else None)
 
     @router.post("/images")
-    async def images(request: Request) -> Example:
+    async def images(request: Request) -> ImageInfo:
         """Send a picture's file as the body. The answer is the `image` to search with."""
 
         def embed(content: bytes) -> str:
             with searches.heavy_work():
                 return image_parameter(searches.engine.embedder.picture(read_picture(content)))
 
-        return Example(image=await asyncio.to_thread(embed, await request.body()))
+        return ImageInfo(image=await asyncio.to_thread(embed, await request.body()))
 
     @router.get("/timeline.otio", response_class=Response)
     async def otio(asked: Asked) -> Response:

@@ -67,7 +67,7 @@ class Found(VideoInfo):
     urls: dict[str, str] = Field(description="Of the thumbnail, by format: mp4, webp and gif.")
 
 
-class Example(BaseModel):
+class ImageInfo(BaseModel):
     image: str
 
 
