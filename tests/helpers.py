@@ -5,7 +5,6 @@ import hashlib
 import io
 import json
 import os
-import resource
 import subprocess
 import time
 from fractions import Fraction
@@ -48,14 +47,10 @@ def run(*arguments, program=GTPSEARCH, status=0, **options):
     return done
 
 
-def run_capped(*arguments, **options):
-    """With 600 MB of memory and 10 s of the processor."""
-
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (600 * 2**20,) * 2)
-        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-
-    return run(*arguments, preexec_fn=cap, env=os.environ | {"OMP_NUM_THREADS": "1"}, **options)
+def run_capped(*arguments, program=GTPSEARCH, **options):
+    """With 600 MB of memory and 10 s of the processor. Among threads, `preexec_fn` can deadlock."""
+    caps, environment = [f"--data={600 * 2**20}", "--cpu=10"], os.environ | {"OMP_NUM_THREADS": "1"}
+    return run(*caps, program, *arguments, program="prlimit", env=environment, **options)
 
 
 def wait_for(condition, seconds=180):

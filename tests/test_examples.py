@@ -25,8 +25,16 @@ def starts(result):
 def test_a_cropped_frame_finds_its_video_and_scene(searcher, corpus, seconds, scene):
     result = searcher.search(image=cropped_frame(corpus / "reel.mp4", seconds))[0]
     assert result.path.name == "reel.mp4"
+    assert seconds - 1 in starts(result)
     assert starts(result) <= set(scene)
-    assert {clip.start: clip.score for clip in result.clips}[seconds - 1] == 1
+
+
+@pytest.mark.parametrize("seconds", [1, 5, 9])
+def test_a_cropped_frame_is_matched_to_its_very_clip(searcher, corpus, seconds):
+    # Not in the reel: its scenes zoom, so a crop of one frame is also a crop of later ones.
+    result = searcher.search(image=cropped_frame(corpus / "bikes.mp4", seconds))[0]
+    assert result.path.name == "bikes.mp4"
+    assert [clip.start for clip in result.clips if clip.score == 1] == [seconds - 1]
 
 
 def test_a_sentence_and_a_picture_both_count(searcher, corpus):

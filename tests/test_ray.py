@@ -31,13 +31,12 @@ def is_alive(process):
 
 def start_indexing(*arguments):
     return subprocess.Popen(
-        [GTPSEARCH, "index", *arguments],
+        # A shell starts background jobs with SIGINT ignored, and children inherit that.
+        ["env", "--default-signal=INT", GTPSEARCH, "index", *arguments],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        # A shell starts background jobs with SIGINT ignored, and children inherit that.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
