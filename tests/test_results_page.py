@@ -23,7 +23,7 @@ def test_thumbnails_play_from_the_page_alone_and_text_stays_text(sample_store, t
         ]
     results[0] = dataclasses.replace(results[0], path=tmp_path / MARKUP)
     written = ResultsPage()
-    written.add(MARKUP, results, files)
+    written.add(MARKUP, results, files, [None] * len(results))
     written.write(tmp_path / "page.html")
     shutil.rmtree(tmp_path / "out")
 

@@ -170,7 +170,7 @@ def test_by_picture_more_like_this_filters_and_the_timeline(page, corpus, tmp_pa
     first.locator(".frame").click()
     page.get_by_text("Why these clips").click()
     page.wait_for_function("() => document.querySelector('#why img')?.naturalWidth > 0")
-    page.get_by_role("button", name="More like this").click()
+    page.locator("#actions").get_by_role("button", name="More like this").click()
     expect(page.locator("#example .name")).to_have_text(f"Like {MARKUP}.mp4")
     expect(page.locator("#results li", has_text=MARKUP)).to_have_count(0)
 
