@@ -42,6 +42,8 @@ class Filters:
 
 def kept_by(filters: Filters) -> "sa.Select[Any] | None":
     """Selects the numbers of the videos that pass. None if there is no filter."""
+    if all(value is None for value in vars(filters).values()):
+        return None
     conditions = list(_conditions(filters))
     if filters.folder is not None:
         conditions.append(in_folder(locate(filters.folder)))

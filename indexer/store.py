@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import sqlalchemy as sa
+from cachetools.func import ttl_cache
 
 from gtpsearch.gtp.assets import BACKBONE, SHIPPED_HEAD, cache_folder
 from gtpsearch.gtp.errors import InputError, NoStoreError, StoreError
@@ -68,6 +69,8 @@ class Store:
     def __init__(self, place: StrPath | None, *, create: bool = False) -> None:
         self.database = database.open_database(place)
         self.engine = self.database.engine
+        self.blobs_to_read = ttl_cache(ttl=1)(lambda: self.blobs)
+        """Saves a query for each thumbnail. The place changes only while it holds nothing."""
         try:
             self._prepare(create)
             embedded = self.database.folder if isinstance(self.database, database.Sqlite) else None
@@ -143,7 +146,7 @@ class Store:
         if numbers is not None:
             query = query.where(videos.c.number.in_(numbers))
         with self.engine.connect() as connection:
-            return {row.number: Video(*row) for row in connection.execute(query)}
+            return {row[0]: Video(*row) for row in connection.execute(query).all()}
 
     def numbers(self, first: int = 1, last: int | None = None) -> Sequence[int]:
         query = sa.select(videos.c.number).where(videos.c.number >= first).order_by(videos.c.number)

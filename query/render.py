@@ -89,7 +89,8 @@ def cut(
     chapters: Sequence["av.container.Chapter"] = (),
 ) -> None:
     """Write an MP4 of these clips, by packet copy."""
-    with store.blobs.open_proxy(video_id) as proxy, av.open(f"file:{path}", "w", "mp4") as target:
+    blobs = store.blobs_to_read()
+    with blobs.open_proxy(video_id) as proxy, av.open(f"file:{path}", "w", "mp4") as target:
         target.set_chapters(list(chapters))
         stream = proxy.streams.video[0]
         copy = target.add_stream_from_template(stream)
