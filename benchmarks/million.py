@@ -19,6 +19,7 @@ from benchmarks import stock_query
 from benchmarks.large_store import write_large_store
 from benchmarks.measure import measure
 from gtpsearch.gtp.files import fingerprint
+from gtpsearch.gtp.languages import as_english
 from gtpsearch.gtp.sentence_cache import embed_cached
 from gtpsearch.indexer.database import DATABASE_NAME
 from gtpsearch.indexer.store import Store
@@ -82,7 +83,7 @@ def warm(folder: Path, texts: Sequence[str], out: Path) -> dict[str, set[str]]:
 
 
 def overlap(folder: Path, found: dict[str, set[str]], under: Path) -> None:
-    sentences = embed_cached(found)
+    sentences = {text: as_english(sentence) for text, sentence in embed_cached(found).items()}
     with Store(folder) as store:
         paths = store.paths_of(store.videos(store.numbers()).values())
         numbers = [number for number, path in paths.items() if under in path.parents]
