@@ -1,20 +1,26 @@
-"""Write the store that the tests keep for this format: python -m scripts.sample_store
+"""Write a store for the tests to keep: python -m scripts.sample_store NAME
 
-Once a format is released, its store is never written again.
+Run it with a release installed, once for each format. It needs `flite`, for the voice. The store's
+source files are kept beside it, so that a test can index them again.
 """
 
 import shutil
+import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import av
+import httpx
 from PIL import Image, ImageDraw
 
 from gtpsearch.indexer import index
-from gtpsearch.indexer.schema import FORMAT_VERSION
 from scripts.footage import FPS, SIZE, write_video
+from scripts.servers import listening
 
-STORES = Path(__file__).parent.parent / "tests/stores"
+STORES = Path(__file__).parent.parent / "tests/release/stores"
 LIBRARY = Path("/tmp/gtpsearch-shapes")
+SPOKEN = "The treasure is buried under the old lighthouse."
 
 
 def shape(sides: int, colour: str) -> Iterator[Image.Image]:
@@ -25,21 +31,53 @@ def shape(sides: int, colour: str) -> Iterator[Image.Image]:
         yield picture
 
 
-def main() -> None:
-    folder = STORES / f"v{FORMAT_VERSION}"
+def write_talk(path: Path) -> None:
+    """A hexagon, with a title and a voice."""
+    silent, voice = write_video(path.with_name("silent.mp4"), shape(6, "orange")), LIBRARY / "a.wav"
+    subprocess.run(["flite", "-voice", "slt", "-t", SPOKEN, "-o", voice], check=True)
+    with av.open(silent) as pictures, av.open(voice) as sound, av.open(path, "w") as target:
+        target.metadata["title"] = "Pirate stories"
+        copy = target.add_stream_from_template(pictures.streams.video[0])
+        track = target.add_stream("aac", 16_000, layout="mono")
+        for packet in pictures.demux():
+            if packet.size:
+                packet.stream = copy
+                target.mux(packet)
+        for frame in (*sound.decode(audio=0), None):
+            target.mux(track.encode(frame))
+    silent.unlink()
+    voice.unlink()
+
+
+def annotate(folder: Path) -> None:
+    with listening("serve", "--store", folder) as (url, _):
+        client = httpx.Client(base_url=f"{url}/api/v1", timeout=60)
+        video = client.get("search", params={"query": "four corners"}).json()["results"][0]["id"]
+        client.post("tasks", json={"video": video, "query": "a red disc"}).raise_for_status()
+        for name, starts in {"first": [0, 6], "second": [0, 6], "third": [2]}.items():
+            chosen = {"video": video, "query": "both shapes", "annotator": name, "starts": starts}
+            client.post("annotations", json=chosen).raise_for_status()
+
+
+def main(name: str) -> None:
+    folder = STORES / name
+    folder.mkdir()
     LIBRARY.mkdir()
     try:
         write_video(LIBRARY / "shapes.mp4", [*shape(64, "red"), *shape(4, "blue")])
         write_video(LIBRARY / "triangle.mp4", shape(3, "green"))
-        shutil.copy(LIBRARY / "triangle.mp4", LIBRARY / "triángulo.mp4")
+        write_talk(LIBRARY / "talk.mp4")
+        shutil.copy(LIBRARY / "triangle.mp4", LIBRARY / "copy.mp4")
         (LIBRARY / "shapes.en.srt").write_text("1\n00:00:04,500 --> 00:00:05,500\nFour corners\n")
         (LIBRARY / "broken.mp4").write_text("not a video")
-        shutil.rmtree(folder, ignore_errors=True)
-        index(LIBRARY, store=folder)
+        index(LIBRARY, store=folder, transcribe=True)
+        annotate(folder)
+        shutil.copytree(LIBRARY, STORES / f"{name}-sources")
     finally:
         shutil.rmtree(LIBRARY)
-    (folder / "gtpsearch.lock").unlink(missing_ok=True)
+    for unwanted in ("gtpsearch.lock", "url.key"):
+        (folder / unwanted).unlink(missing_ok=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])
