@@ -11,16 +11,32 @@ of their captions names. The last is one chance clip in about two hours.
 """
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.captioned import CONCEPTS, concept_vectors, read_scenes
-from gtpsearch.gtp.label_files import read_labels
-from gtpsearch.gtp.sentence_cache import embed_cached
-from gtpsearch.gtp.summary import concepts
-from gtpsearch.query.labelled import load_labelled
-from gtpsearch.query.ranking_evaluation import margin_table
+from gtpsearch.gtp.backbone.bank import clip_margins
+from gtpsearch.gtp.backbone.embedding import Embedding
+from gtpsearch.gtp.backbone.sentence_cache import embed_cached
+from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, widened
+from gtpsearch.gtp.timeline import around
+from gtpsearch.gtp.training.labels.files import read_labels
+from gtpsearch.query.evaluation.labelled import load_labelled
+from gtpsearch.query.ranking.inquiry import PASSAGE_CLIPS
+from gtpsearch.query.ranking.pictures import passage_margins
+
+
+def margin_table(sentences: Sequence[Embedding], videos: Sequence[Halves]) -> Floats:
+    """Of the best passage, for each sentence (rows) and each video (columns)."""
+
+    def best_passage(features: Halves, vector: Floats) -> Halves:
+        best = int((widened(features) @ vector).argmax())
+        return features[around(best, PASSAGE_CLIPS, len(features))]
+
+    vectors = (sentence.vector for sentence in sentences)
+    return np.stack([passage_margins([best_passage(f, v) for f in videos], v) for v in vectors])
 
 
 def main(data: Path) -> None:
@@ -39,7 +55,7 @@ def main(data: Path) -> None:
     absent = np.stack([scene.mentions == 0 for scene in captioned], 1)
     print(f"Unwanted margin: {np.quantile(table[absent], 0.95):.3f}")
 
-    unnamed = [concepts.margins(s.features, vectors)[s.mentions == 0].ravel() for s in captioned]
+    unnamed = [clip_margins(s.features, vectors)[s.mentions == 0].ravel() for s in captioned]
     quantiles = np.quantile(np.concatenate(unnamed), [0.995, 0.999, 0.9997])
     print(f"Shows, found in a minute, found in an hour: {quantiles.round(3)}")
 

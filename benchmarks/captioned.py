@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.assets import cache_folder
-from gtpsearch.gtp.sentence_cache import embed_cached
+from gtpsearch.gtp.backbone.sentence_cache import embed_cached
+from gtpsearch.gtp.files import cache_folder
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer import index
-from gtpsearch.indexer.store import Store
-from gtpsearch.indexer.stored_clips import read_clips
+from gtpsearch.indexer.store.clips import read_clips
+from gtpsearch.indexer.store.reader import Store
 
 CONCEPTS = (
     "airplane", "baby", "basketball", "beach", "bird", "boat", "bowl", "car", "cartoon", "cat",
@@ -36,7 +36,7 @@ class Scene:
 
 def concept_vectors() -> NDArray[np.float32]:
     sentences = embed_cached(CONCEPTS)
-    return np.stack([sentence.vector.numpy() for sentence in sentences.values()])
+    return np.stack([sentence.vector for sentence in sentences.values()])
 
 
 def read_scenes(data: Path, *, for_calibration: bool) -> list[Scene]:

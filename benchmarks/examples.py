@@ -19,7 +19,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.captioned import SHOWN_FROM_CAPTIONS
-from gtpsearch.gtp.assets import cache_folder
+from gtpsearch.gtp.files import cache_folder
 from gtpsearch.gtp.text import read_json_lines
 from gtpsearch.indexer import index
 from gtpsearch.query import Searcher

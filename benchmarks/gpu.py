@@ -15,10 +15,10 @@ import numpy as np
 import torch
 
 from benchmarks.bare import random_backbone, random_pictures, random_results
-from gtpsearch.gtp.assets import SHIPPED_HEAD
-from gtpsearch.gtp.backbone import PictureEmbedder
-from gtpsearch.gtp.head_file import load_head
-from gtpsearch.gtp.selection import select
+from gtpsearch.gtp.backbone.torch_towers import PictureModel
+from gtpsearch.gtp.head.file import SHIPPED_HEAD
+from gtpsearch.gtp.head.selection import select
+from gtpsearch.gtp.head.torch_head import TorchHead, load_head
 
 
 def compare(title: str, stock: Callable[[], object], ours: Callable[[], object]) -> None:
@@ -41,7 +41,7 @@ def main(name: str = "cuda", count: str = "2048") -> None:
     with tempfile.TemporaryDirectory() as folder:
         model, files = random_backbone(Path(folder))
         torch.nn.Module.to(model, device, dtype)
-        embedder = PictureEmbedder(files, device)
+        embedder = PictureModel(files, name, half=device.type == "cuda")
 
         def stock() -> None:
             for first in range(0, len(pictures), 16):  # As its processor does, on the CPU.
@@ -52,10 +52,10 @@ def main(name: str = "cuda", count: str = "2048") -> None:
 
         def ours() -> None:
             for first in range(0, len(pictures), 128):
-                embedder.embed(pictures[first : first + 128])
+                embedder(pictures[first : first + 128])
 
         compare(f"{count} pictures, stock transformers", stock, ours)
-    head = load_head(SHIPPED_HEAD, device)
+    head = TorchHead(load_head(SHIPPED_HEAD, name))
     results = random_results(head, 100)
     compare(
         "The head on 100 results, a loop over videos",

@@ -17,10 +17,10 @@ from huggingface_hub import snapshot_download
 from benchmarks.large_footage import FULL_HD, UHD, write_large
 from benchmarks.measure import Cost, measure
 from benchmarks.stock_index import MODEL
-from gtpsearch.gtp.assets import backbone_files
-from gtpsearch.gtp.int8_backbone import converted_tower
-from gtpsearch.indexer.store import Store
-from gtpsearch.indexer.stored_clips import read_features
+from gtpsearch.gtp.backbone.onnx_towers import converted_tower
+from gtpsearch.gtp.backbone.spec import backbone_files
+from gtpsearch.indexer.store.clips import read_features
+from gtpsearch.indexer.store.reader import Store
 from scripts.servers import GTPSEARCH
 
 STOCK = Path(__file__).with_name("stock_index.py")
@@ -44,9 +44,9 @@ def main(data: Path, work: Path) -> None:
     for kind in ("vision", "text"):
         with tempfile.TemporaryDirectory() as empty:
             started = time.monotonic()
-            converted_tower(replace(backbone_files(), converted=Path(empty)), kind)
+            converted_tower(replace(backbone_files(), converted=Path(empty)), kind, int8=True)
             print(f"One-time conversion, {kind}: {time.monotonic() - started:.1f} s")
-        converted_tower(backbone_files(), kind)
+        converted_tower(backbone_files(), kind, int8=True)
 
     msrvtt = sorted((data / "msrvtt/videos").iterdir())[::4]
     cases = {

@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 
 from gtpsearch.gtp.files import fingerprint
-from gtpsearch.indexer.database import DATABASE_NAME
+from gtpsearch.indexer.layout import DATABASE_NAME
 from gtpsearch.query import Searcher
 from scripts.footage import play, write_video
 from scripts.servers import GTPSEARCH

@@ -5,7 +5,7 @@ development sentences are the eleventh captions of 200 training videos; choices 
 """
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,18 +13,19 @@ from typing import Any
 import numpy as np
 
 from benchmarks.make_languages import LANGUAGES, TRANSLATIONS
-from gtpsearch.gtp.assets import SHIPPED_HEAD
-from gtpsearch.gtp.backbone import Sentence
-from gtpsearch.gtp.examples import Features
-from gtpsearch.gtp.head_file import load_head
-from gtpsearch.gtp.label_files import read_labels
-from gtpsearch.gtp.languages import as_english
-from gtpsearch.gtp.moment_evaluation import COSINE, HEAD, evaluate_moments, plain_reels
-from gtpsearch.gtp.sentence_cache import embed_cached
+from gtpsearch.gtp.backbone.embedding import Embedding
+from gtpsearch.gtp.backbone.languages import as_english
+from gtpsearch.gtp.backbone.sentence_cache import embed_cached
 from gtpsearch.gtp.text import read_json_lines
-from gtpsearch.query.labelled import load_labelled
-from gtpsearch.query.ranking_evaluation import margin_table
-from gtpsearch.query.scores import margin_logits
+from gtpsearch.gtp.training.evaluation import COSINE, HEAD, evaluate_moments, plain_reels
+from gtpsearch.gtp.training.labels.files import read_labels
+from gtpsearch.indexer.sources.locations import StrPath
+from gtpsearch.indexer.store.reader import Store, Video
+from gtpsearch.query.evaluation.labelled import load_labelled
+from gtpsearch.query.evaluation.searches import CachedEmbedder, Evaluator
+from gtpsearch.query.ranking.evidence import CUTOFF_SCORE
+from gtpsearch.query.request import MAX_RESULTS, SearchRequest
+from gtpsearch.query.searcher import Searcher
 
 Rows = Sequence[dict[str, Any]]
 
@@ -34,54 +35,79 @@ def translated(name: str, english: Callable[[int], str]) -> Rows:
     return [row | {"place": row["line"] - 1, "en": english(row["line"] - 1)} for row in rows]
 
 
-def versions(rows: Rows) -> Iterator[tuple[str, list[Sentence]]]:
+class RawEmbedder(CachedEmbedder):
+    """It leaves sentences where the backbone puts them."""
+
+    def _embed(self, texts: Sequence[str]) -> Iterable[Embedding]:
+        return embed_cached(texts).values()
+
+
+def versions(rows: Rows, store: StrPath | None) -> Iterator[tuple[str, list[str], Searcher]]:
     for language in LANGUAGES:
-        embedded = embed_cached(row[language] for row in rows)
-        raw = [embedded[row[language]] for row in rows]
-        moved = [as_english(sentence) for sentence in raw]
-        share = np.mean([one is not other for one, other in zip(raw, moved, strict=True)])
-        yield f"{language}, as embedded", raw
-        yield f"{language}, {share:.0%} moved", moved
+        texts = [row[language] for row in rows]
+        share = np.mean([as_english(one) is not one for one in embed_cached(texts).values()])
+        for name, embedder in {
+            "as embedded": RawEmbedder,
+            f"{share:.0%} moved": CachedEmbedder,
+        }.items():
+            with Searcher(store, device="cpu") as searcher:
+                searcher.embedder = embedder("cpu")
+                yield f"{language}, {name}", texts, searcher
 
 
-def ranking(sentences: Sequence[Sentence], right: Sequence[int], videos: Sequence[Features]) -> str:
-    logits = margin_logits(margin_table(sentences, videos))
-    own = logits[np.arange(len(right)), right]
-    ranks = (logits >= own[:, None]).sum(1)
-    wrong = ((logits >= 0).sum() - (own >= 0).sum()) / (logits.size - len(own))
+def ranking(
+    searcher: Searcher, texts: Sequence[str], right: Sequence[Video], videos: Sequence[Video]
+) -> str:
+    rows = []
+    for text, video in zip(texts, right, strict=True):
+        request = SearchRequest(text, MAX_RESULTS, all=True, among=videos, thumbnails=False)
+        scores = {result.id: result.score for result in searcher.submit([request]).result()[0]}
+        own, others = scores.pop(video.id), np.array(list(scores.values()))
+        rank = 1 + (others >= own).sum()
+        rows.append([rank == 1, rank <= 10, own < CUTOFF_SCORE, (others >= CUTOFF_SCORE).mean()])
+    first, ten, dropped, kept = np.mean(rows, 0)
     return (
-        f"R@1 {np.mean(ranks == 1):.1%}, R@10 {np.mean(ranks <= 10):.1%}, right videos dropped "
-        f"{np.mean(own < 0):.1%}, wrong ones kept {wrong:.1%}"
+        f"R@1 {first:.1%}, R@10 {ten:.1%}, right videos dropped {dropped:.1%}, "
+        f"wrong ones kept {kept:.1%}"
     )
 
 
 def development(data: Path) -> None:
-    file, head = data / "msrvtt/captions.jsonl", load_head(SHIPPED_HEAD)
+    file = data / "msrvtt/captions.jsonl"
     captions = read_json_lines(file, lambda fields: fields["captions"][10])
     rows, labels = translated("development", captions.__getitem__), read_labels([file], 4)[file]
-    scenes = load_labelled([labels[row["place"]] for row in rows], None).scenes
-    for name, sentences in versions(rows):
-        asked = [replace(scene, sentences=[s]) for scene, s in zip(scenes, sentences, strict=True)]
-        f1 = evaluate_moments(head, plain_reels(asked))[HEAD].f1.mean
-        found = ranking(sentences, range(len(rows)), [scene.features for scene in scenes])
-        print(f"{name}: {found}, F1 on reels {f1:.3f}")
+    labelled = load_labelled(chosen := [labels[row["place"]] for row in rows], None)
+    with Store(labelled.store) as store:
+        videos = [store.find_video(str(label.video)) for label in chosen]
+    for name, texts, searcher in versions(rows, labelled.store):
+        sentences = searcher.embedder.sentences(texts)
+        pairs = zip(labelled.scenes, texts, strict=True)
+        reels = plain_reels([replace(scene, sentences=[sentences[text]]) for scene, text in pairs])
+        f1 = evaluate_moments(searcher.picker.head, reels)[HEAD].f1.mean
+        print(f"{name}: {ranking(searcher, texts, videos, videos)}, F1 on reels {f1:.3f}")
 
 
 def main(data: Path) -> None:
     files = [data / "msrvtt/queries.jsonl", data / "activitynet/moments.jsonl"]
     queries, timed = read_labels(files, 1).values()
-    videos = load_labelled(queries, None)
+    labelled = load_labelled(queries, None)
     rows = translated("msrvtt", lambda place: queries[place].sentences[0])
-    right = [list(videos.videos).index(videos.searches[row["place"]][1]) for row in rows]
-    for name, sentences in versions(rows):
-        print(f"MSR-VTT, {name}: {ranking(sentences, right, list(videos.videos.values()))}")
+    right = [labelled.searches[row["place"]][1] for row in rows]
+    for name, texts, searcher in versions(rows, labelled.store):
+        print(f"MSR-VTT, {name}: {ranking(searcher, texts, right, list(labelled.videos))}")
 
-    head = load_head(SHIPPED_HEAD)
     rows = translated("activitynet", lambda place: timed[place].sentences[0])
-    moments = [load_labelled([timed[row["place"]]], None).moments[0] for row in rows]
-    for name, sentences in versions(rows):
-        asked = [replace(m, sentence=s) for m, s in zip(moments, sentences, strict=True)]
-        scores = evaluate_moments(head, asked)
+    labelled = load_labelled(timed, None)
+    moments = {moment.search: moment for moment in labelled.moments}
+    with Store(labelled.store) as store:
+        ids = [store.find_video(str(timed[row["place"]].video)).id for row in rows]
+    for name, texts, searcher in versions(rows, labelled.store):
+        sentences = searcher.embedder.sentences(texts)
+        asked = [
+            replace(moments[row["en"], id_], sentence=sentences[text], search=(text, id_))
+            for row, id_, text in zip(rows, ids, texts, strict=True)
+        ]
+        scores = evaluate_moments(searcher.picker.head, asked, Evaluator(searcher, labelled).pick)
         f1, cosine = scores[HEAD].f1.mean, scores[COSINE].f1.mean
         print(f"ActivityNet, {name}: F1 {f1:.3f}, by cosine {cosine:.3f}")
 

@@ -9,20 +9,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.large_footage import repeat
-from gtpsearch.gtp.assets import SHIPPED_HEAD, cache_folder
-from gtpsearch.gtp.files import fingerprint
-from gtpsearch.gtp.head_file import load_head
+from gtpsearch.gtp.files import cache_folder, fingerprint
+from gtpsearch.gtp.head.file import SHIPPED_HEAD
+from gtpsearch.gtp.head.selection import open_head
+from gtpsearch.gtp.runtimes.on_numpy import Halves
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer import index
-from gtpsearch.indexer.blobs import proxy_name
-from gtpsearch.indexer.job import Computed, Details, Job
-from gtpsearch.indexer.sources import SourceFile
-from gtpsearch.indexer.store import Store
-from gtpsearch.indexer.stored_clips import read_features
-from gtpsearch.indexer.writer import StoreWriter, open_writer
+from gtpsearch.indexer.analyses.passes import passes
+from gtpsearch.indexer.layout import proxy_video_name
+from gtpsearch.indexer.outputs import (
+    CONTRASTS_FILE,
+    ENCODINGS_FILE,
+    FEATURES_FILE,
+    PROXY_VIDEO_FILE,
+    Output,
+)
+from gtpsearch.indexer.plan import record_of
+from gtpsearch.indexer.sources.files import SourceFile
+from gtpsearch.indexer.store.clips import read_features
+from gtpsearch.indexer.store.reader import Store
+from gtpsearch.indexer.store.writer import StoreWriter, open_writer
 
 LENGTHS = (8, 90, 1800)  # Each gets a third of the clips: 16 s, 3 minutes and an hour.
 NOISE = 0.5
+
+_RECORDS = list(map(record_of, passes(SHIPPED_HEAD, exact=False, speech_model=None)[0].analyses))
 
 
 def real_features(data: Path) -> NDArray[np.float32]:
@@ -34,24 +45,22 @@ def real_features(data: Path) -> NDArray[np.float32]:
 
 
 def add_video(
-    writer: StoreWriter,
-    name: str,
-    features: NDArray[np.float16],
-    encodings: NDArray[np.float16],
-    head_id: str,
-    proxy: Path,
+    writer: StoreWriter, name: str, features: Halves, encodings: Halves, proxy_video: Path
 ) -> None:
-    job = Job(
-        uuid.uuid5(uuid.NAMESPACE_URL, name).hex[:20], writer.store.folder / name, writer.staging
+    (folder := writer.staging).mkdir(parents=True, exist_ok=True)
+    os.link(proxy_video, folder / PROXY_VIDEO_FILE)
+    features.tofile(folder / FEATURES_FILE)
+    encodings.tofile(folder / ENCODINGS_FILE)
+    (folder / CONTRASTS_FILE).write_text("50\n" * len(features))
+    facts = {"duration_seconds": CLIP_SECONDS * len(features), "width": 1280, "height": 720}
+    outputs = (
+        Output(facts | {"fps": 30}, files=[FEATURES_FILE, CONTRASTS_FILE, PROXY_VIDEO_FILE]),
+        Output(files=[ENCODINGS_FILE]),
+        Output({"has_sound": False}),
     )
-    job.folder.mkdir(parents=True, exist_ok=True)
-    os.link(proxy, job.proxy)
-    features.tofile(job.features)
-    encodings.tofile(job.encodings)
-    job.contrasts.write_text("50\n" * len(features))
-    seconds, details = float(CLIP_SECONDS * len(features)), Details(30, False, None, [])
-    computed = Computed(job, len(features), seconds, 1280, 720, False, details)
-    writer.add(computed, head_id, [SourceFile(job.source, 1, 1, "", "")])
+    video_id = uuid.uuid5(uuid.NAMESPACE_URL, name).hex[:20]
+    source = SourceFile(writer.store.folder / name, 1, 1, "", "")
+    writer.save(video_id, dict(zip(_RECORDS, outputs, strict=True)), folder, [source])
 
 
 def write_large_store(folder: Path, data: Path, clips: int) -> None:
@@ -61,11 +70,11 @@ def write_large_store(folder: Path, data: Path, clips: int) -> None:
     real proxy, and each clip has the encoding of the clip that it was made from.
     """
     real, random = real_features(data), np.random.default_rng(0)
-    encodings = load_head(SHIPPED_HEAD).encode_video(real.astype(np.float16))
+    encodings = open_head(SHIPPED_HEAD, "cpu").encode_video(real.astype(np.float16))
     centred = real - real.mean(0)
     directions = random.standard_normal((20_000, len(real)), np.float32) @ centred
     noises = NOISE * directions / np.float32(np.sqrt(2 * len(real)))
-    proxies, head_id = _proxies(folder.with_name("proxies"), data), fingerprint(SHIPPED_HEAD)
+    proxies = _proxies(folder.with_name("proxies"), data)
     lengths = random.permutation([n for n in LENGTHS for _ in range(-(-clips // 3 // n))])
     cosines = []
     with open_writer(folder) as writer:
@@ -76,7 +85,7 @@ def write_large_store(folder: Path, data: Path, clips: int) -> None:
             rows /= np.linalg.norm(rows, axis=1, keepdims=True)
             cosines.append(rows[0] @ real[run[0]])
             name = f"videos/{number % 10}/{number // 10 % 10}/{number}.mp4"
-            add_video(writer, name, rows.astype("f2"), encodings[run], head_id, proxies[length])
+            add_video(writer, name, rows.astype("f2"), encodings[run], proxies[length])
     print(
         f"{lengths.sum():,} clips in {len(lengths):,} videos, from {len(real):,} real ones. Mean "
         f"cosine to the original: {np.mean(cosines):.2f}"
@@ -87,7 +96,7 @@ def _proxies(work: Path, data: Path) -> dict[int, Path]:
     shutil.rmtree(work, ignore_errors=True)
     source = data / "clips/cockatoo.mp4"  # A whole number of clips, so that its proxy can repeat.
     index(source, store=work)
-    proxy = work / proxy_name(fingerprint(source))
+    proxy = work / proxy_video_name(fingerprint(source))
     for length in LENGTHS:
         repeat(proxy, work / f"{length}.mp4", CLIP_SECONDS * length + 1)
     return {length: work / f"{length}.mp4" for length in LENGTHS}

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save
 
-from gtpsearch.gtp.assets import SHIPPED_BANK
-from gtpsearch.gtp.bank import BANK_SIZE
-from gtpsearch.gtp.sentence_cache import embed_cached
+from gtpsearch.gtp.backbone.bank import BANK_SIZE
+from gtpsearch.gtp.backbone.sentence_cache import embed_cached
+from gtpsearch.gtp.backbone.spec import SHIPPED_BANK
 from gtpsearch.gtp.text import clean_sentence
 
 
@@ -23,7 +23,7 @@ def main(data: Path) -> None:
     drawn = [
         texts[n] for n in np.random.default_rng(0).choice(len(texts), BANK_SIZE, replace=False)
     ]
-    vectors = np.stack([sentence.vector.numpy() for sentence in embed_cached(drawn).values()])
+    vectors = np.stack([sentence.vector for sentence in embed_cached(drawn).values()])
     SHIPPED_BANK.write_bytes(save({"vectors": vectors.astype(np.float16)}))
 
 

@@ -16,13 +16,13 @@ import torch
 from safetensors.numpy import save_file
 from torch import Tensor, nn
 
-from gtpsearch.gtp.assets import SHIPPED_SCALES, backbone_files
-from gtpsearch.gtp.backbone import SentenceEmbedder
-from gtpsearch.gtp.towers import VisionTower
-from gtpsearch.indexer.decode import open_video
-from gtpsearch.indexer.scan import scan
+from gtpsearch.gtp.backbone.embedders import SentenceEmbedder
+from gtpsearch.gtp.backbone.spec import LAYERS, SHIPPED_SCALES, backbone_files
+from gtpsearch.gtp.backbone.torch_towers import TextModel, VisionTower
+from gtpsearch.gtp.runtimes.devices import CPU
+from gtpsearch.indexer.media.decode import open_video
+from gtpsearch.indexer.sources.scan import scan
 
-CPU = torch.device("cpu")
 UNUSUAL_TEXTS = (
     *(
         "lighthouse",
@@ -79,7 +79,7 @@ def tower_scales(kind: str, tower: nn.Module, run: Callable[[], object]) -> dict
         f"{kind}.{number}.{name}": [
             tower.get_submodule(f"encoder.layers.{number}.{p}") for p in paths
         ]
-        for number in range(12)
+        for number in range(LAYERS)
         for name, paths in INPUTS.items()
     }
     for layers in readers.values():
@@ -109,8 +109,11 @@ def vision_scales(videos: Path) -> dict[str, Any]:
 def text_scales(data: Path) -> dict[str, Any]:
     lines = (data / "gtp/filtered_anno_train.txt").read_text(encoding="utf-8").splitlines()
     texts = [*(line.split("\t")[2] for line in lines[:: len(lines) // 100]), *UNUSUAL_TEXTS]
-    embedder = SentenceEmbedder(backbone_files(), CPU, exact=True)
-    return tower_scales("text", embedder._tower, lambda: [embedder.embed([t]) for t in texts])
+    embedder = SentenceEmbedder(backbone_files(), CPU)
+    embedder._model = model = TextModel(
+        backbone_files(), CPU
+    )  # On torch, whose layers we can watch.
+    return tower_scales("text", model.tower, lambda: [embedder.embed([t]) for t in texts])
 
 
 if __name__ == "__main__":

@@ -13,21 +13,24 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from benchmarks import stock_query
 from benchmarks.large_store import write_large_store
 from benchmarks.measure import measure
+from gtpsearch.gtp.backbone.languages import as_english
+from gtpsearch.gtp.backbone.sentence_cache import embed_cached
 from gtpsearch.gtp.files import fingerprint
-from gtpsearch.gtp.languages import as_english
-from gtpsearch.gtp.sentence_cache import embed_cached
-from gtpsearch.indexer.database import DATABASE_NAME
-from gtpsearch.indexer.store import Store
-from gtpsearch.indexer.stored_clips import read_features
+from gtpsearch.gtp.runtimes.on_numpy import Floats, widened
+from gtpsearch.indexer.layout import DATABASE_NAME
+from gtpsearch.indexer.store.clips import read_features
+from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.vectors import Match
+from gtpsearch.indexer.vectors.base import VectorIndex
 from gtpsearch.query import Filters, Searcher
-from gtpsearch.query.intent import Intent
-from gtpsearch.query.ranking import MAX_RESULTS, Ranker
+from gtpsearch.query.embedder import RequestEmbedding
+from gtpsearch.query.ranking.inquiry import Inquiry
+from gtpsearch.query.ranking.ranker import page_of
+from gtpsearch.query.request import MAX_RESULTS, SearchRequest
 from scripts.footage import play, write_video
 from scripts.servers import GTPSEARCH
 
@@ -35,23 +38,25 @@ SENTENCES = 50
 COLD_RUNS = 5
 
 
-class ExactIndex:
+class ExactIndex(VectorIndex):
     """Every clip's cosine to each of some vectors, straight from the store."""
 
-    def __init__(
-        self, store: Store, vectors: Sequence[torch.Tensor], numbers: Sequence[int]
-    ) -> None:
-        self._matches: dict[bytes, list[Match]] = {v.numpy().tobytes(): [] for v in vectors}
-        columns = torch.stack(list(vectors), 1)
+    def __init__(self, store: Store, vectors: Sequence[Floats], numbers: Sequence[int]) -> None:
+        super().__init__(store)
+        self._matches: dict[bytes, list[Match]] = {vector.tobytes(): [] for vector in vectors}
+        columns = np.stack(vectors, 1)
         for video, features in read_features(store, numbers):
-            cosines, clips = (torch.from_numpy(features).float() @ columns).max(0)
-            rows = zip(self._matches.values(), clips.tolist(), cosines.tolist(), strict=False)
-            for matches, clip, cosine in rows:
+            cosines = widened(features) @ columns
+            best = zip(cosines.argmax(0).tolist(), cosines.max(0).tolist(), strict=True)
+            for matches, (clip, cosine) in zip(self._matches.values(), best, strict=False):
                 matches.append(Match(video, clip, cosine))
 
-    def nearest(self, vector: torch.Tensor) -> list[Match]:
-        matches = self._matches[vector.numpy().tobytes()]
-        return sorted(matches, key=lambda match: -match.cosine)[:MAX_RESULTS]
+    def search(self, vector: Floats, count: int, among: Sequence[int] | None = None) -> list[Match]:
+        """Always as many as a search may ever ask for."""
+        return sorted(self._matches[vector.tobytes()], key=lambda m: -m.cosine)[:MAX_RESULTS]
+
+    def _update(self, *, thorough: bool) -> None:
+        pass
 
 
 def timed(function: Callable[[str], object], text: str) -> float:
@@ -89,10 +94,9 @@ def overlap(folder: Path, found: dict[str, set[str]], under: Path) -> None:
         numbers = [number for number, path in paths.items() if under in path.parents]
         exact, shares = ExactIndex(store, [s.vector for s in sentences.values()], numbers), []
         for text, sentence in sentences.items():
-            best = Ranker(store, None).by_score(
-                Intent(sentence), exact.nearest(sentence.vector), {}
-            )
-            shares.append(len(found[text] & {entry.video.id for entry in best[:10]}) / 10)
+            request = SearchRequest(text, all=True)
+            best = page_of(Inquiry(store, lambda: exact, request, RequestEmbedding(sentence)))
+            shares.append(len(found[text] & {entry.video.id for entry in best}) / 10)
     print(
         f"Top ten shared with exact search over {len(numbers):,} videos: "
         f"mean {np.mean(shares):.3f}, least {min(shares)}"

@@ -13,10 +13,9 @@ from pathlib import Path
 
 import httpx
 import numpy as np
-import torch
 
-from gtpsearch.gtp.assets import backbone_files
-from gtpsearch.gtp.backbone import SentenceEmbedder
+from gtpsearch.gtp.backbone.embedders import SentenceEmbedder
+from gtpsearch.gtp.backbone.spec import backbone_files
 from gtpsearch.indexer import index
 from scripts.opensearch import opensearch
 from scripts.servers import listening
@@ -41,7 +40,7 @@ def measure(url: str, texts: Sequence[str], clients: int) -> tuple[np.ndarray, f
 
 
 def embedding_times(texts: Sequence[str]) -> Iterator[float]:
-    embedder = SentenceEmbedder(backbone_files(), torch.device("cpu"))
+    embedder = SentenceEmbedder(backbone_files(), "cpu")
     for text in texts:
         started = time.perf_counter()
         embedder.embed([text])

@@ -17,8 +17,8 @@ import av
 import numpy as np
 from PIL import Image
 
-from gtpsearch.gtp.metrics import moment_f1, right_clips
 from gtpsearch.gtp.timeline import CLIP_SECONDS
+from gtpsearch.gtp.training.metrics import moment_f1, right_clips
 from gtpsearch.indexer import index
 from gtpsearch.query import Result, Searcher, Summary
 from scripts.footage import FPS, play, write_video

@@ -16,13 +16,13 @@ import numpy as np
 from benchmarks.captioned import CONCEPTS, SHOWN_FROM_CAPTIONS, Scene, concept_vectors, read_scenes
 from benchmarks.large_store import add_video
 from benchmarks.scenes import SCENE_SECONDS, SENTENCES, pixel_error, write_reel
-from gtpsearch.gtp.selection import pickable_clips
+from gtpsearch.gtp.head.selection import pickable_clips
 from gtpsearch.gtp.summary.concepts import SHOWS, relevances, scenario_of
 from gtpsearch.gtp.summary.picks import summary_clips
 from gtpsearch.gtp.summary.queries import draw_queries
 from gtpsearch.indexer import index
-from gtpsearch.indexer.writer import open_writer
-from gtpsearch.integrations.display import findings
+from gtpsearch.indexer.store.writer import open_writer
+from gtpsearch.integrations.reports.display import findings
 from gtpsearch.query import Searcher
 
 HOURS = 5
@@ -92,7 +92,7 @@ def growth(scenes: list[Scene], work: Path) -> None:
         (empty := folder / "no-proxy").touch()
         for count in lengths:
             features = np.array(list(itertools.islice(itertools.cycle(rows), count * HOUR_CLIPS)))
-            add_video(writer, f"{count}.mp4", features, features[:, :65], "none", empty)
+            add_video(writer, f"{count}.mp4", features, features[:, :65], empty)
     with Searcher(folder) as searcher:
         searcher.summarize(folder / "1.mp4", "dog, car")
         for count in lengths:

@@ -1,7 +1,9 @@
 """Run a model on whatever has arrived meanwhile, as one batch."""
 
+import math
 import queue
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, Generic, TypeVar
@@ -14,33 +16,42 @@ Answer = TypeVar("Answer")
 
 
 class Batcher(Generic[Item, Answer]):
-    """One thread calls `run` with all the items that are waiting. A lone item never waits."""
+    """One thread calls `run` with all the items that are waiting. A lone item never waits.
 
-    def __init__(
-        self, run: Callable[[Sequence[Item]], Sequence[Answer]], *, most: int, waiting: int = 0
-    ) -> None:
+    The thread ends when there are none, so there is nothing to close.
+    """
+
+    def __init__(self, run: Callable[[Sequence[Item]], Sequence[Answer]], *, most: int) -> None:
         self._run, self._most = run, most
-        self._waiting: queue.Queue[tuple[Item, Future[Answer]]] = queue.Queue(waiting)
-        threading.Thread(target=self._work, daemon=True).start()
+        self._waiting: deque[tuple[Item, Future[Answer]]] = deque()
+        self._lock, self._working = threading.Lock(), False
 
-    def submit(self, item: Item) -> "Future[Answer]":
-        """Raises queue.Full if `waiting` items already are."""
+    def submit(self, item: Item, max_waiting: float = math.inf) -> "Future[Answer]":
+        """Raises queue.Full if `max_waiting` items already are."""
         future: Future[Answer] = Future()
-        self._waiting.put_nowait((item, future))
+        with self._lock:
+            if len(self._waiting) >= max_waiting:
+                raise queue.Full
+            if not self._working:
+                threading.Thread(target=self._work, name="gtpsearch-batches").start()
+                self._working = True
+            self._waiting.append((item, future))
         return future
 
     def _work(self) -> None:
-        while True:
-            batch = [self._waiting.get()]
-            while len(batch) < self._most and not self._waiting.empty():
-                batch.append(self._waiting.get())
+        while batch := self._next_batch():
             if wanted := [pair for pair in batch if pair[1].set_running_or_notify_cancel()]:
                 self._answer(wanted)
+
+    def _next_batch(self) -> list[tuple[Item, "Future[Answer]"]]:
+        with self._lock:
+            self._working = bool(self._waiting)
+            return [self._waiting.popleft() for _ in range(min(self._most, len(self._waiting)))]
 
     def _answer(self, batch: Sequence[tuple[Item, "Future[Answer]"]]) -> None:
         try:
             answers = self._run([item for item, _ in batch])
-        except Exception as error:  # noqa: BLE001 (it goes to whoever waits)
+        except BaseException as error:  # noqa: BLE001 (it goes to whoever waits)
             if len(batch) == 1:
                 batch[0][1].set_exception(error)
                 return

@@ -21,6 +21,13 @@ class NoStoreError(StoreError):
     """Nothing has been indexed here yet."""
 
 
+class GoneError(StoreError):
+    """A video was pruned while it was being read."""
+
+    def __init__(self) -> None:
+        super().__init__("This video is no longer in the store.")
+
+
 class VideoError(GtpSearchError):
     """One file cannot be read as video."""
 

@@ -45,3 +45,16 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def cache_folder() -> Path:
+    """Holds only what can be made again."""
+    import platformdirs  # Here, so that the models need only torch and safetensors.
+
+    folder = os.environ.get("GTPSEARCH_CACHE") or platformdirs.user_cache_path("gtpsearch")
+    return absolute(folder)
+
+
+def thumbnails_folder() -> Path:
+    """A file here that shows one video is named by that video's id, a dash and more."""
+    return cache_folder() / "thumbnails"

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from gtpsearch.gtp.errors import ModelError
 
+SPEECH_MODEL = "openai/whisper-base"
 SAMPLE_RATE = 16_000
 WINDOW_SECONDS = 30
 

@@ -3,12 +3,19 @@
 from collections.abc import Iterable, Sequence
 
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.indexer.locations import Location, Named, StrPath, is_reachable, is_under, locate_all
 from gtpsearch.indexer.report import PruneReport
-from gtpsearch.indexer.sources import absent_files
-from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.sources.files import absent_files
+from gtpsearch.indexer.sources.locations import (
+    Location,
+    Named,
+    StrPath,
+    is_reachable,
+    is_under,
+    locate_all,
+)
+from gtpsearch.indexer.store.reader import Store
+from gtpsearch.indexer.store.writer import open_writer
 from gtpsearch.indexer.vectors import open_vector_index
-from gtpsearch.indexer.writer import open_writer
 
 
 def prune(
@@ -32,7 +39,7 @@ def prune(
         report = _plan(writer.store, roots, offline)
         writer.forget(report.files)
         writer.drop_unlinked()
-        writer.drop_stray_proxies()
+        writer.drop_stray_proxy_videos()
         vector_index.sync()
     return report
 

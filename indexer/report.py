@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gtpsearch.indexer.locations import Location
+from gtpsearch.indexer.sources.locations import Location
 
 Stage = Literal["indexing", "transcribing"]
 
@@ -16,9 +16,10 @@ class Skipped:
 
 @dataclass
 class IndexReport:
-    """`indexed` counts new and changed files; `reencoded`, videos brought to a new head.
+    """`indexed` counts files that were new, changed or computed again.
 
-    `subtitles` counts the files of them that were read, and `transcribed` counts videos.
+    `reencoded` counts videos brought to a new head, `subtitles` the files of them that were read,
+    and `transcribed` videos.
     `offline` and `missing` count files of the store, under the paths given, that were not found.
     """
 

@@ -1,20 +1,42 @@
 """`index`: the flow from paths to a store that is ready for queries."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
 
-from gtpsearch.gtp.assets import SPEECH_MODEL
-from gtpsearch.indexer.changes import absent_under, compare, reachable
+from gtpsearch.gtp.errors import NoStoreError, StoreError
+from gtpsearch.gtp.head.file import head_path
+from gtpsearch.gtp.head.selection import open_head
+from gtpsearch.gtp.runtimes.devices import CPU
+from gtpsearch.gtp.speech import SPEECH_MODEL
+from gtpsearch.indexer.analyses.encodings import Encodings
+from gtpsearch.indexer.analyses.passes import passes
+from gtpsearch.indexer.analyses.speech import Speech
+from gtpsearch.indexer.analyses.subtitles import Subtitles
 from gtpsearch.indexer.intake import Intake
-from gtpsearch.indexer.locations import Named, StrPath, locate, locate_all
-from gtpsearch.indexer.options import Options
+from gtpsearch.indexer.jobs.dispatcher import Dispatcher
+from gtpsearch.indexer.jobs.options import Options
+from gtpsearch.indexer.plan import Planner
 from gtpsearch.indexer.report import IndexProgress, IndexReport
-from gtpsearch.indexer.scan import exclusions, scan
-from gtpsearch.indexer.sidecars import take_sidecars
-from gtpsearch.indexer.store import head_file
-from gtpsearch.indexer.stored_clips import read_features
+from gtpsearch.indexer.sources.changes import absent_under, compare, reachable
+from gtpsearch.indexer.sources.files import SourceFile
+from gtpsearch.indexer.sources.locations import Location, Named, StrPath, locate, locate_all
+from gtpsearch.indexer.sources.scan import exclusions, scan
+from gtpsearch.indexer.store.reader import Store
+from gtpsearch.indexer.store.writer import StoreWriter, open_writer
 from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
-from gtpsearch.indexer.writer import StoreWriter, open_writer
+
+STALL_SECONDS = 120
+
+_SECONDS_BETWEEN_SYNCS = 30
+
+_log = logging.getLogger(__name__)
+
+OnProgress = Callable[[IndexProgress], None]
 
 
 def index(
@@ -26,13 +48,13 @@ def index(
     transcribe: bool = False,
     speech_model: str = SPEECH_MODEL,
     exact: bool = False,
-    stall_seconds: float = 120,
+    stall_seconds: float = STALL_SECONDS,
     head: StrPath | None = None,
     vectors: str | None = None,
     blobs: "Named | None" = None,
     device: str = "auto",
     ray_address: str | None = None,
-    on_progress: Callable[[IndexProgress], None] = lambda _: None,
+    on_progress: OnProgress = lambda _: None,
 ) -> IndexReport:
     """Add the videos in these files and folders to a store, which is created if need be.
 
@@ -40,36 +62,93 @@ def index(
     the run goes on.
     """
     roots, patterns = locate_all(paths), exclusions(exclude)
-    present = reachable(roots, store)
+    present = reachable(roots, partial(_files_of, store))
     options = Options(
         str(device), exact, stall_seconds, ray_address, speech_model if transcribe else None
     )
     options.check()
-    _check_head(head)
+    if head is not None:
+        open_head(head_path(head), CPU)
     with open_writer(store, None if blobs is None else locate(blobs)) as writer:
         vector_index = _configure(writer, head, vectors, options.device)
-        synced = writer.store.stamp()
-        with closing(Intake(writer, options, on_progress)) as intake:
-            report = intake.report
-            found = scan(present, intake.skip, patterns)
-            changes = compare(writer.store, found, retry_failed)
-            intake.take(changes)
-            report.subtitles = take_sidecars(writer, found, patterns, intake.skip)
-            intake.transcribe(found)
-        writer.drop_unlinked()
-        report.reencoded = _reencode(writer, intake.head_id)
-        if writer.store.stamp() != synced:
-            vector_index.sync()
-        absent = absent_under(writer.store, roots, changes)
-        report.offline, report.missing = len(absent.offline), len(absent.missing)
+        run = _Run(writer, options, on_progress, _now_and_then(vector_index.sync))
+        report = run.fill(roots, present, patterns, retry_failed=retry_failed)
+        vector_index.sync()
     return report
 
 
-def _check_head(head: StrPath | None) -> None:
-    if head is not None:
-        from gtpsearch.gtp.head_file import load_head
+def index_without_vectors(
+    paths: Iterable[Location], store: StrPath, device: str, on_progress: OnProgress
+) -> IndexReport:
+    """For training: on macOS, torch and FAISS abort in one process. Any search makes up for it."""
+    roots, options = list(paths), Options(device, False, STALL_SECONDS, None, None)
+    present = reachable(roots, partial(_files_of, store))
+    options.check()
+    with open_writer(store) as writer:
+        return _Run(writer, options, on_progress, lambda: None).fill(roots, present)
 
-        load_head(head_file(head))
+
+@dataclass(frozen=True)
+class _Run:
+    writer: StoreWriter
+    options: Options
+    on_progress: OnProgress
+    on_saved: Callable[[], None]
+
+    def fill(
+        self,
+        roots: Sequence[Location],
+        present: Sequence[Location],
+        exclude: Sequence[str] = (),
+        *,
+        retry_failed: bool = False,
+    ) -> IndexReport:
+        """Take in the files that are new or changed, then compute whatever is missing."""
+        writer, store, options = self.writer, self.writer.store, self.options
+        head = store.head_path()
+        wanted = passes(head, exact=options.exact, speech_model=options.speech_model)
+        with closing(Dispatcher(options, head, self.on_progress)) as dispatcher:
+            intake = Intake(writer, dispatcher, self.on_saved)
+            found = scan(present, intake.skip, exclude)
+            changes = compare(found, store.source_files(), {} if retry_failed else store.failures())
+            intake.take(changes, wanted[0])
+            planner = Planner(writer, found, exclude, intake.skip, retry_failed=retry_failed)
+            for one in wanted:
+                intake.compute(one.stage, planner.needs(one.analyses))
+        writer.drop_unlinked()
+        absent = absent_under(roots, changes, store.source_files)
+        return IndexReport(
+            indexed=len(intake.indexed),
+            unchanged=sum(path not in intake.indexed for path in changes.unchanged),
+            offline=len(absent.offline),
+            missing=len(absent.missing),
+            reencoded=intake.computed[Encodings.kind],
+            subtitles=intake.computed[Subtitles.kind],
+            transcribed=intake.computed[Speech.kind],
+            skipped=intake.skipped,
+        )
+
+
+def _files_of(store: StrPath | None) -> Iterable[SourceFile]:
+    with contextlib.suppress(NoStoreError), Store(store) as opened:
+        return opened.source_files()
+    return ()
+
+
+def _now_and_then(sync: Callable[[], None]) -> Callable[[], None]:
+    """The vector index keeps up with a long run, so that searches find little left to add."""
+    due = time.monotonic() + _SECONDS_BETWEEN_SYNCS
+
+    def sync_if_due() -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            try:
+                sync()
+            except StoreError as error:  # A server may well be back by the end.
+                _log.warning("The vector index is behind for now: %s", error)
+            due = time.monotonic() + _SECONDS_BETWEEN_SYNCS
+
+    return sync_if_due
 
 
 def _configure(
@@ -80,18 +159,7 @@ def _configure(
     if vectors is not None:
         writer.set_setting("vectors", vectors)
     if head is not None:
-        writer.set_head(head_file(head))
+        writer.set_head(head_path(head))
     # A database restored from a backup gives out numbers again that the index may still hold.
     vector_index.sync()
     return vector_index
-
-
-def _reencode(writer: StoreWriter, head_id: str) -> int:
-    """Bring videos that another head encoded up to the store's head, from their features."""
-    if stale := writer.store.encoded_by_others(head_id):
-        from gtpsearch.gtp.head_file import load_head
-
-        head = load_head(writer.store.head_path())
-        for number, features in read_features(writer.store, stale):
-            writer.set_encodings(number, head_id, head.encode_video(features))
-    return len(stale)

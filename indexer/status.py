@@ -1,13 +1,15 @@
 """A summary of what a store holds."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from gtpsearch.gtp.files import fingerprint
-from gtpsearch.indexer.locations import Location
+from gtpsearch.indexer.outputs import ENCODINGS
 from gtpsearch.indexer.report import Skipped
-from gtpsearch.indexer.schema import FORMAT_VERSION
-from gtpsearch.indexer.sources import absent_files
-from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.sources.files import SourceFile, absent_files
+from gtpsearch.indexer.sources.locations import Location
+from gtpsearch.indexer.store.reader import Store
+from gtpsearch.indexer.store.records import failed_analyses, lacking
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,13 @@ class Status:
 
 def status(store: Store) -> Status:
     videos = store.videos().values()
-    head_id = fingerprint(store.head_path())
+    head = fingerprint(store.head_path())
     sources = store.source_files()
     absent = absent_files(sources)
     return Status(
         store=store.database.name,
         blobs=store.blobs.root,
-        format_version=FORMAT_VERSION,
+        format_version=store.database.format_version(),
         videos=len(videos),
         files=len(sources),
         clips=sum(video.clip_count for video in videos),
@@ -49,8 +51,17 @@ def status(store: Store) -> Status:
         backbone=store.setting("backbone"),
         head=store.setting("head"),
         vectors=store.setting("vectors"),
-        videos_to_reencode=sum(video.head != head_id for video in videos),
+        videos_to_reencode=len(lacking(store, ENCODINGS, [head], 1)),
         offline=absent.offline,
         missing=absent.missing,
-        failed=[Skipped(path, failure.reason) for path, failure in store.failures().items()],
+        failed=list(_failed(store, sources)),
     )
+
+
+def _failed(store: Store, sources: Mapping[SourceFile, int]) -> Iterator[Skipped]:
+    """Files that gave no video, then the analyses that stored videos go without."""
+    yield from (Skipped(path, failure.reason) for path, failure in store.failures().items())
+    paths = {number: source.path for source, number in reversed(list(sources.items()))}
+    for tried in failed_analyses(store):
+        if tried.video in paths:
+            yield Skipped(tried.record.side_file or paths[tried.video], str(tried.failure))

@@ -1,34 +1,72 @@
-"""The backbone at query time. Each tower is loaded when it is first needed."""
+"""From a request to the backbone's space. Each tower is loaded when it is first needed."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import torch
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.assets import backbone_files
-from gtpsearch.gtp.backbone import Sentence, SentenceEmbedder
-from gtpsearch.gtp.languages import as_english
-from gtpsearch.gtp.picture_model import EmbedPictures, picture_model
-from gtpsearch.query.pictures import Example, sketch_of
+from gtpsearch.gtp.backbone.calibration import PICTURE_SCALE, SENTENCE_SCALE
+from gtpsearch.gtp.backbone.embedders import EmbedPictures, SentenceEmbedder, picture_embedder
+from gtpsearch.gtp.backbone.embedding import Embedding
+from gtpsearch.gtp.backbone.languages import as_english
+from gtpsearch.gtp.backbone.spec import backbone_files
+from gtpsearch.gtp.head.selection import pickable_clips
+from gtpsearch.gtp.runtimes.devices import usable_cores
+from gtpsearch.gtp.runtimes.on_numpy import Floats, unit, widened
+from gtpsearch.indexer.store.clips import read_clips
+from gtpsearch.indexer.store.reader import Store
+from gtpsearch.query.example import Example, sketch_of
+from gtpsearch.query.request import SearchRequest
 
 _REMEMBERED_SENTENCES = 256  # The next page of results asks with the same sentence.
 
 
+@dataclass(frozen=True)
+class RequestEmbedding:
+    """A sentence, the feature of an example picture, both or neither. `unwanted` are sentences'."""
+
+    sentence: Embedding | None = None
+    picture: Floats | None = None
+    unwanted: Sequence[Floats] = ()
+
+    @property
+    def direction(self) -> Floats | None:
+        """The unit vector along which the evidence of pictures grows: the one to retrieve by."""
+        if self.sentence is None:
+            return self.picture
+        if self.picture is None:
+            return self.sentence.vector
+        return unit(self.sentence.vector / SENTENCE_SCALE + self.picture / PICTURE_SCALE)
+
+
 class Embedder:
-    def __init__(self, device: torch.device) -> None:
-        self._device = device
-        self._sentences: LRUCache[str, Sentence] = LRUCache(_REMEMBERED_SENTENCES)
+    """Any number of threads may use it."""
+
+    def __init__(self, device: str) -> None:
+        self.device = device
+        self._sentences: LRUCache[str, Embedding] = LRUCache(_REMEMBERED_SENTENCES)
         self._lock = threading.Lock()
 
-    def sentences(self, texts: Sequence[str]) -> dict[str, Sentence]:
+    def requests(self, store: Store, requests: Sequence[SearchRequest]) -> list[RequestEmbedding]:
+        sentences = self.sentences([text for request in requests for text in request.texts])
+        return [
+            RequestEmbedding(
+                None if request.query is None else sentences[request.query],
+                _example_feature(store, request),
+                [sentences[text].vector for text in request.not_],
+            )
+            for request in requests
+        ]
+
+    def sentences(self, texts: Sequence[str]) -> dict[str, Embedding]:
         with self._lock:
             found = {text: self._sentences[text] for text in texts if text in self._sentences}
             if new := [text for text in dict.fromkeys(texts) if text not in found]:
-                found.update(zip(new, map(as_english, self._text_model.embed(new)), strict=True))
+                found.update(zip(new, self._embed(new), strict=True))
                 self._sentences.update(found)
         return {text: found[text] for text in texts}
 
@@ -38,10 +76,21 @@ class Embedder:
     def picture(self, pixels: NDArray[np.uint8]) -> Example:
         return Example(self._picture_model(np.stack([pixels]))[0], sketch_of(pixels))
 
+    def _embed(self, texts: Sequence[str]) -> Iterable[Embedding]:
+        return map(as_english, self._text_model.embed(texts))
+
     @cached_property
     def _text_model(self) -> SentenceEmbedder:
-        return SentenceEmbedder(backbone_files(), self._device)
+        return SentenceEmbedder(backbone_files(), self.device)
 
     @cached_property
     def _picture_model(self) -> EmbedPictures:
-        return picture_model(backbone_files(), self._device.type, torch.get_num_threads())
+        return picture_embedder(backbone_files(), self.device, usable_cores())
+
+
+def _example_feature(store: Store, request: SearchRequest) -> Floats | None:
+    if request.like is None:
+        return None if request.image is None else widened(request.image.feature)
+    clips = read_clips(store, request.like)
+    some = request.like_clips() or pickable_clips(clips.contrasts, request.like.duration_seconds)
+    return unit(widened(clips.features[some]).mean(0))

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from gtpsearch.gtp.timeline import clip_span
 from gtpsearch.indexer.lines import Line
-from gtpsearch.indexer.locations import Location
+from gtpsearch.indexer.sources.locations import Location
+from gtpsearch.query.ranking.evidence import Evidence
 
 _STRIP_STEPS = 200
 
@@ -49,6 +50,7 @@ class Result:
 
     It is `offline` if its file cannot be reached now. `line` has the words that matched, if any
     did. `relevance` runs over the whole video in equal steps, and is 1 where it looks most right.
+    `evidence` has the reasons for its place.
     """
 
     id: str
@@ -60,6 +62,7 @@ class Result:
     line: Line | None = None
     relevance: tuple[float, ...] = field(default=(), repr=False)
     explanation: Explanation | None = field(default=None, repr=False)
+    evidence: tuple[Evidence, ...] = field(default=(), repr=False, compare=False)
 
 
 def sure_clips(numbers: Iterable[int], duration_seconds: float) -> tuple[Clip, ...]:

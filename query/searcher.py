@@ -1,49 +1,77 @@
-"""`Searcher`: the entry point for programs."""
+"""`Searcher`: the one way to search, for programs, commands, the server, the hook and `eval`."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-import torch
-
+from gtpsearch.gtp.batching import Batcher
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.files import absolute, replacing
-from gtpsearch.indexer.filters import Filters
-from gtpsearch.indexer.locations import Named, StrPath, is_reachable, locate
-from gtpsearch.indexer.store import Store
-from gtpsearch.query.engine import Engine
-from gtpsearch.query.explanation_picture import render_explanation
-from gtpsearch.query.otio import timeline
-from gtpsearch.query.pictures import read_picture
-from gtpsearch.query.render import clip_numbers, render, render_from_source
-from gtpsearch.query.result import Result
-from gtpsearch.query.search import Search
-from gtpsearch.query.summary import Summary, render_summary
-from gtpsearch.query.thumbnail_cache import ThumbnailCache
+from gtpsearch.gtp.runtimes.devices import resolve_device
+from gtpsearch.gtp.runtimes.on_numpy import one_blas_thread
+from gtpsearch.gtp.summary.request import Length, concepts_of
+from gtpsearch.indexer.sources.locations import Named, StrPath, is_reachable, locate
+from gtpsearch.indexer.store.annotations import Annotations
+from gtpsearch.indexer.store.filters import Filters
+from gtpsearch.indexer.store.reader import Store
+from gtpsearch.indexer.vectors import open_vector_index
+from gtpsearch.indexer.vectors.base import VectorIndex
+from gtpsearch.query.embedder import Embedder
+from gtpsearch.query.example import read_picture
+from gtpsearch.query.picker import Picked, Picker
+from gtpsearch.query.ranking.evidence import Ranked
+from gtpsearch.query.ranking.inquiry import Inquiry
+from gtpsearch.query.ranking.ranker import page_of
+from gtpsearch.query.render.cache import ThumbnailCache
+from gtpsearch.query.render.explanations import render_explanation
+from gtpsearch.query.render.summaries import render_summary
+from gtpsearch.query.render.thumbnails import clip_numbers, render, render_from_source
+from gtpsearch.query.render.timelines import timeline
+from gtpsearch.query.request import SearchRequest
+from gtpsearch.query.result import Explanation, Result, sure_clips
+from gtpsearch.query.summary import Summary, summarize
+
+if TYPE_CHECKING:
+    import torch
+
+_CALLS_PER_BATCH = 8
+
+Answers = list[list[Result]]
+"""The results of each of some requests."""
 
 
 class Searcher:
     """Keeps the models warm for any number of searches. It needs no source file.
 
-    Each search sees the videos that the store holds then. `head` and `vectors` replace the
-    store's own for these searches only.
+    Each search sees the videos and the head that the store has then. `head` and `vectors` replace
+    the store's own for these searches only. Any number of threads may share it, and searches that
+    arrive while one runs go through the models together.
     """
 
     def __init__(
         self,
-        store: StrPath | None = None,
+        store: StrPath | Store | None = None,
         *,
         head: StrPath | None = None,
         vectors: str | None = None,
-        device: torch.device | str = "auto",
+        device: "torch.device | str" = "auto",
     ) -> None:
         with contextlib.ExitStack() as on_error:
-            self._store = on_error.enter_context(Store(store))
-            if self._store.is_empty():
-                raise self._store.empty_error()
-            self._engine = Engine(self._store, head, vectors, device)
+            if not isinstance(store, Store):  # Our servers pass their own, which may be empty.
+                store = on_error.enter_context(Store(store))
+                if store.is_empty():
+                    raise store.empty_error()
+            self._store, self._device = store, resolve_device(device)
+            self.embedder, self.picker = Embedder(self._device), Picker(store, head, self._device)
+            self._vectors_place = vectors
+            self._vector_index: VectorIndex | None = None
+            self._batcher = Batcher(self._answer_calls, most=_CALLS_PER_BATCH)
             self._cache = ThumbnailCache()
             on_error.pop_all()
 
@@ -71,19 +99,19 @@ class Searcher:
         if isinstance(like, Result):
             at = at or [clip.start for clip in like.clips]
             like = like.id
-        search = Search(
+        request = SearchRequest(
             query,
             k,
-            video=None if video is None else self._store.find_video(video),
+            videos=None if video is None else [self._store.find_video(video)],
             all=all,
-            image=None if image is None else self._engine.embedder.picture(read_picture(image)),
+            image=None if image is None else self.embedder.picture(read_picture(image)),
             like=None if like is None else self._store.find_video(like),
             at=at,
             not_=[not_] if isinstance(not_, str) else not_,
             filters=filters or Filters(),
             explain=explain,
         )
-        (results,) = self._engine.search([search])
+        (results,) = self.submit([request]).result()
         if video is None or not results or video == results[0].id:
             return results
         path = locate(video)  # Not that of some copy.
@@ -127,7 +155,10 @@ class Searcher:
         self, video: Named, query: str | None = None, *, length: str | float | None = None
     ) -> Summary:
         """`query` is concepts between commas, or a sentence. `length` is "2%", "90s" or seconds."""
-        summary = self._engine.summarize(self._store.find_video(video), query, length)
+        found, names, limit = self._store.find_video(video), concepts_of(query), Length.of(length)
+        concepts = {name: one.vector for name, one in self.embedder.sentences(names).items()}
+        with one_blas_thread:
+            summary = summarize(self._store, found, concepts, limit)
         return summary if video == summary.id else replace(summary, path=locate(video))
 
     def render_summary(
@@ -139,6 +170,8 @@ class Searcher:
         )
 
     def close(self) -> None:
+        if self._vector_index:
+            self._vector_index.close()
         self._store.close()
 
     def __enter__(self) -> Self:
@@ -146,6 +179,69 @@ class Searcher:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def submit(
+        self, requests: Sequence[SearchRequest], max_waiting: float = math.inf
+    ) -> "Future[Answers]":
+        """Not public. They go in one batch. Raises queue.Full if `max_waiting` calls wait."""
+        return self._batcher.submit(requests, max_waiting)
+
+    def _answer_calls(self, calls: Sequence[Sequence[SearchRequest]]) -> list[Answers]:
+        with one_blas_thread:
+            answers = iter(self._answer([request for call in calls for request in call]))
+        return [list(itertools.islice(answers, len(call))) for call in calls]
+
+    def _answer(self, requests: Sequence[SearchRequest]) -> Answers:
+        """The flow of a search. Only the batcher's thread comes here."""
+        embeddings = self.embedder.requests(self._store, requests)
+        inquiries = list(map(partial(Inquiry, self._store, self._vectors), requests, embeddings))
+        pages = list(map(page_of, inquiries))
+        picked = iter(
+            self.picker.pick(
+                (entry, inquiry.embedding)
+                for inquiry, page in zip(inquiries, pages, strict=True)
+                for entry in (page if inquiry.request.thumbnails else ())
+            )
+        )
+        return [list(self._results(*pair, picked)) for pair in zip(requests, pages, strict=True)]
+
+    def _vectors(self) -> VectorIndex:
+        if self._vector_index is None:
+            self._vector_index = open_vector_index(self._store, self._vectors_place, self._device)
+        self._vector_index.follow()  # It lags while indexing runs, or after a crash.
+        return self._vector_index
+
+    def _results(
+        self, request: SearchRequest, page: list[Ranked], picks: Iterator[Picked | None]
+    ) -> Iterator[Result]:
+        """A video that has just been pruned is left out."""
+        videos = [entry.video for entry in page]
+        folder = request.filters.folder if request.videos is None else None
+        paths = self._store.paths_of(videos, None if folder is None else locate(folder))
+        chosen = {}
+        if request.is_plain and request.corrections:
+            chosen = Annotations(self._store).chosen(str(request.query), videos)
+        for entry in page:
+            video, picked = entry.video, next(picks) if request.thumbnails else None
+            if (path := paths.get(video.number)) is None or (request.thumbnails and not picked):
+                continue
+            corrected = sure_clips(chosen.get(video.id, ()), video.duration_seconds)
+            yield Result(
+                video.id,
+                path,
+                entry.score,
+                video.duration_seconds,
+                corrected or (picked.clips if picked else ()),
+                offline=not is_reachable(path),
+                line=entry.line,
+                relevance=picked.relevance if picked else (),
+                explanation=self._explain(request, picked) if picked and request.explain else None,
+                evidence=entry.evidence,
+            )
+
+    def _explain(self, request: SearchRequest, picked: Picked) -> Explanation:
+        words = [] if request.query is None else self.embedder.words(request.query)
+        return self.picker.explain(picked, words)
 
     def _folder(self, out: StrPath | None) -> Path:
         return self._cache.folder if out is None else absolute(out)

@@ -1,27 +1,21 @@
-"""Summarise a stored video, and write the summary as an MP4."""
+"""Summarise a stored video."""
 
-import hashlib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from pathlib import Path
 
-import av
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.errors import InputError
-from gtpsearch.gtp.files import replacing
-from gtpsearch.gtp.selection import pickable_clips
+from gtpsearch.gtp.errors import GoneError
+from gtpsearch.gtp.head.selection import pickable_clips
 from gtpsearch.gtp.summary.concepts import SHOWS, Scenario, relevances, scenario_of
 from gtpsearch.gtp.summary.picks import summary_clips
 from gtpsearch.gtp.summary.request import Length
-from gtpsearch.gtp.timeline import clip_span, clock
-from gtpsearch.indexer.locations import Location
-from gtpsearch.indexer.store import Store, Video
-from gtpsearch.indexer.stored_clips import read_clips
-from gtpsearch.query.render import clip_numbers, cut, cut_from_source
+from gtpsearch.gtp.timeline import clip_span
+from gtpsearch.indexer.sources.locations import Location
+from gtpsearch.indexer.store.clips import read_clips
+from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.query.result import Clip, strip
 
 
@@ -65,7 +59,7 @@ def summarize(
 ) -> Summary:
     stored, duration = read_clips(store, video), video.duration_seconds
     if (path := store.path_of(video)) is None:
-        raise InputError("The video has just been removed from the store.")
+        raise GoneError
     pickable = pickable_clips(stored.contrasts, duration)
     vectors = np.array(list(concepts.values()), np.float32).reshape(-1, stored.features.shape[1])
     relevance = relevances(stored.features, vectors, pickable)
@@ -86,23 +80,6 @@ def summarize(
     )
 
 
-def render_summary(store: Store, summary: Summary, folder: Path, from_source: bool = False) -> Path:
-    """The file is named for its content, so one that exists is not made again."""
-    digest = hashlib.sha256(repr((summary.chapters, from_source)).encode()).hexdigest()[:10]
-    path = summary_path(folder, summary.id, digest)
-    if path.exists():
-        return path
-    chapters = [_for_mp4(number, chapter) for number, chapter in enumerate(summary.chapters)]
-    with replacing(path) as partial:
-        write = cut_from_source if from_source else cut
-        write(store, summary.id, clip_numbers(summary.clips), partial, chapters)
-    return path
-
-
-def summary_path(folder: Path, video_id: str, digest: str) -> Path:
-    return folder / f"{video_id}-summary-{digest}.mp4"
-
-
 def _chapters(
     picks: Sequence[int], duration: float, shown: dict[str, NDArray[np.bool_]]
 ) -> Iterator[Chapter]:
@@ -115,13 +92,3 @@ def _chapters(
         places = list(run)
         start, end = clip_span(picks[places[0]], duration), clip_span(picks[places[-1]], duration)
         yield Chapter(clip_span(places[0], duration)[0], start[0], end[1], names)
-
-
-def _for_mp4(number: int, chapter: Chapter) -> "av.container.Chapter":
-    return {
-        "id": number,
-        "start": round(1000 * chapter.at),
-        "end": round(1000 * (chapter.at + chapter.end - chapter.start)),
-        "time_base": Fraction(1, 1000),
-        "metadata": {"title": f"{clock(chapter.start)} {', '.join(chapter.concepts)}"[:60].strip()},
-    }

@@ -21,7 +21,7 @@ import psutil
 import s3fs  # type: ignore[import-untyped]
 from huggingface_hub.constants import HF_HOME
 
-from gtpsearch.indexer.ray_guard import guarded_environment
+from gtpsearch.indexer.jobs.guard import guarded_environment
 from scripts.conda import USER, installed, running
 
 BUCKET = "media"

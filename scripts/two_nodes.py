@@ -9,7 +9,7 @@ import signal
 from pathlib import Path
 from typing import Any
 
-from gtpsearch.indexer.ray_guard import require_guard
+from gtpsearch.indexer.jobs.guard import require_guard
 
 
 def main() -> None:

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
-from gtpsearch.gtp.assets import SHIPPED_HEAD
+from gtpsearch.gtp.head.file import SHIPPED_HEAD
 from gtpsearch.indexer import index
-from gtpsearch.indexer.intake import Intake
+from gtpsearch.indexer.jobs.dispatcher import Dispatcher
 from gtpsearch.query.embedder import Embedder
 from scripts import cluster
 from scripts.opensearch import opensearch
@@ -110,7 +110,7 @@ def any_store(request, private_folders, monkeypatch):
 def computed(monkeypatch):
     """Indexes without Ray or the backbone, and lists the names of the files that were decoded."""
     names = []
-    monkeypatch.setattr(Intake, "_start_pool", lambda self: InlinePool(self._head, names))
+    monkeypatch.setattr(Dispatcher, "_start_pool", lambda self: InlinePool(self._head, names))
     return names
 
 

@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import time
+import uuid
 from fractions import Fraction
 from pathlib import Path
 
@@ -16,19 +17,32 @@ import psutil
 import torch
 from PIL import Image
 
-from gtpsearch.gtp.backbone import Sentence
-from gtpsearch.gtp.errors import VideoError
+from gtpsearch.gtp.backbone.embedding import Embedding
+from gtpsearch.gtp.backbone.spec import BACKBONE
 from gtpsearch.gtp.files import short_id
-from gtpsearch.gtp.head_file import load_head
-from gtpsearch.gtp.network.head import Head, HeadShape
-from gtpsearch.indexer.compute import compute
-from gtpsearch.indexer.job import Computed, Details, Failed, Identified, Job
-from gtpsearch.indexer.sources import SourceFile
-from gtpsearch.indexer.store import Store
+from gtpsearch.gtp.head.file import HeadShape
+from gtpsearch.gtp.head.network.head import Head
+from gtpsearch.gtp.head.selection import open_head
+from gtpsearch.indexer.jobs.messages import Failed, Identified, IdentifyJob, News
+from gtpsearch.indexer.jobs.work import analyse
+from gtpsearch.indexer.outputs import (
+    CLIPS,
+    CONTRASTS_FILE,
+    ENCODINGS,
+    ENCODINGS_FILE,
+    FEATURES_FILE,
+    PROXY_VIDEO_FILE,
+    Output,
+    Record,
+)
+from gtpsearch.indexer.sources.files import SourceFile
+from gtpsearch.indexer.store.reader import Store
+from gtpsearch.query.ranking.inquiry import Inquiry
+from gtpsearch.query.ranking.ranker import page_of
+from gtpsearch.query.request import SearchRequest
 from scripts.servers import GTPSEARCH
 
 ROOT = Path(__file__).parent.parent
-DETAILS = Details(25, False, None, [])
 # A sentence for each scene of the sample reel.
 SCENES = {
     "cat": "a close-up of a tabby cat",
@@ -130,20 +144,29 @@ def unit_rows(count, seed=0):
 
 
 def add_features(writer, name, features):
-    """A video with no pictures."""
-    job = Job(name, writer.store.folder / name, writer.staging / name)
-    job.folder.mkdir(parents=True)
-    job.proxy.touch()
-    features.tofile(job.features)
-    features[:, :4].tofile(job.encodings)
-    job.contrasts.write_text("50\n" * len(features))
-    computed = Computed(job, len(features), 2.0 * len(features), 64, 48, False, DETAILS)
-    writer.add(computed, "head", [SourceFile(job.source, 1, 1, "", "")])
+    """A video with no pictures, or new features for one."""
+    (folder := writer.staging / uuid.uuid4().hex).mkdir(parents=True)
+    (folder / PROXY_VIDEO_FILE).touch()
+    features.tofile(folder / FEATURES_FILE)
+    features[:, :4].tofile(folder / ENCODINGS_FILE)
+    (folder / CONTRASTS_FILE).write_text("50\n" * len(features))
+    facts = {"duration_seconds": 2 * len(features), "width": 64, "height": 48, "fps": 25}
+    outputs = {
+        Record(CLIPS, BACKBONE, 1): Output(facts, files=[FEATURES_FILE, PROXY_VIDEO_FILE]),
+        Record(ENCODINGS, "head", 1): Output({"has_sound": False}),
+    }
+    writer.save(name, outputs, folder, [SourceFile(writer.store.folder / name, 1, 1, "", "")])
 
 
-def proxy_ids():
+def ranked(store, vectors, embedding, **request):
+    """The page for a request that is already embedded."""
+    request = SearchRequest(None, all=True, typical=True, **request)
+    return page_of(Inquiry(store, lambda: vectors, request, embedding))
+
+
+def proxy_video_ids():
     with Store(None) as store:
-        return store.blobs.proxy_ids()
+        return store.blobs.proxy_video_ids()
 
 
 def held():
@@ -154,12 +177,12 @@ def held():
 def made_up_sentence(words=5, seed=0, vector=None):
     vector = unit_rows(1, seed + 1000)[0] if vector is None else vector
     states = np.random.default_rng(seed).normal(size=(words, 768))
-    return Sentence(torch.tensor(vector).float(), torch.tensor(states).float())
+    return Embedding(vector.astype(np.float32), states.astype(np.float32))
 
 
-def random_head(seed=0):
+def random_head(seed=0, shape=None):
     torch.manual_seed(seed)
-    head = Head(HeadShape()).eval()
+    head = Head(shape or HeadShape()).eval()
     torch.nn.init.normal_(head.pointer.energy.weight)
     return head
 
@@ -170,7 +193,7 @@ class ProjectionModels:
     batches_in_flight = 2
 
     def __init__(self, head):
-        self.encode = load_head(head).encode_video
+        self.encode = open_head(head, "cpu").encode_video
 
     def embed(self, pictures):
         rows = (pictures[:, ::56, ::56].reshape(len(pictures), -1) - 99.5) @ unit_rows(48)
@@ -187,19 +210,20 @@ class InlinePool:
 
     def submit(self, job):
         try:
-            self._events += self._run(job)
-        except VideoError as error:
-            self._events.append(Failed.of(job, error))
+            *_, outcome = self._run(job)
+        except Exception as error:  # noqa: BLE001
+            outcome = Failed.of(error)
+        self._events.append(News(job.folder, outcome))
 
     def _run(self, job):
-        if job.task == "identify":
-            return [Identified(job, short_id(hashlib.sha256(job.source.read_bytes()).hexdigest()))]
+        if isinstance(job, IdentifyJob):
+            return [Identified(short_id(hashlib.sha256(job.source.read_bytes()).hexdigest()))]
         self._computed.append(job.source.name)
         job.folder.mkdir(parents=True)
         (job.folder / "source").write_bytes(job.source.read_bytes())
-        return compute(job, job.folder / "source", self._models)
+        return analyse(job, job.folder / "source", self._models)
 
-    def next_event(self):
+    def next_news(self):
         return self._events.pop(0)
 
     def __enter__(self):

@@ -1,38 +1,58 @@
 """The checks on the project itself."""
 
+import ast
 import importlib
 import itertools
 import re
+import shutil
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
 
-from gtpsearch.gtp.assets import SHIPPED_HEAD
+from gtpsearch.gtp.head.file import SHIPPED_HEAD
 from scripts import cli_reference
-from scripts.check_imports import LAYERS, imports, violations
-from tests.helpers import ROOT
+from tests.helpers import GTPSEARCH, ROOT, run
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+LAYERS = ("gtp", "indexer", "query", "integrations")
 SOURCES = [file for layer in LAYERS for file in (ROOT / layer).rglob("*.py")]
 
 
+def imports(file):
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module
+
+
 def test_the_import_check_catches_what_it_should(tmp_path):
-    (tmp_path / "gtp").mkdir()
-    (tmp_path / "query").mkdir()
-    (tmp_path / "gtp/a.py").write_text("import torch\ndef f():\n  import av\nfrom .. import query")
-    (tmp_path / "query/b.py").write_text("from gtpsearch import indexer, integrations")
-    assert sorted(found.split(": ")[0] for found in violations(tmp_path)) == [
-        "gtp/a.py:3",
-        "gtp/a.py:4",
-        "query/b.py:1",
-    ]
+    for layer in LAYERS:
+        shutil.copytree(ROOT / layer, tmp_path / "gtpsearch" / layer)
+    faults = {
+        "gtp/files.py": "import av",
+        "gtp/text.py": "import gtpsearch.query.result",
+        "indexer/store/clips.py": "import gtpsearch.indexer.jobs.pool",
+        "query/picker.py": "def f():\n    import sqlalchemy",
+    }
+    for name, line in faults.items():
+        with (tmp_path / "gtpsearch" / name).open("a") as file:
+            print(line, file=file)
+    done = run(
+        *("--config", ROOT / ".importlinter", "--no-cache"),
+        program=GTPSEARCH.with_name("lint-imports"),
+        cwd=tmp_path,
+        status=1,
+    )
+    for contract in ("no search", "The four packages", "Inside indexer", "stays in the store"):
+        assert f"{contract} BROKEN" in done.stdout
 
 
 def test_every_imported_package_is_declared():
     extras = PROJECT["project"]["optional-dependencies"].values()
     lines = itertools.chain(PROJECT["project"]["dependencies"], *extras)
     declared = {re.split("[<>=]", line)[0] for line in lines}
-    modules = {name.split(".")[0] for file in SOURCES for _, name in imports(file)}
+    modules = {name.split(".")[0] for file in SOURCES for name in imports(file)}
     providers = packages_distributions()
     for module in modules - sys.stdlib_module_names - {"gtpsearch"}:
         assert {name.lower().replace("_", "-") for name in providers[module]} & declared, module

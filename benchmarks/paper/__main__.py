@@ -10,7 +10,7 @@ from benchmarks.paper import table
 from benchmarks.paper.ablations import ablations
 from benchmarks.paper.baselines import BASELINES
 from benchmarks.paper.data import Method, read_data
-from gtpsearch.gtp.moment_evaluation import COSINE, RANDOM, SMOOTHED, baseline_picks
+from gtpsearch.gtp.training.evaluation import COSINE, RANDOM, SMOOTHED, baseline_picks
 
 
 def untrained(name: str) -> Method:

@@ -6,22 +6,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from benchmarks.paper.data import Method, Pick
-from gtpsearch.gtp.examples import Moment, Scene
-from gtpsearch.gtp.head_file import load_head
-from gtpsearch.gtp.moment_evaluation import excerpts_of, head_picks, top_clips
-from gtpsearch.gtp.network.batch import Batch, masked_softmax
-from gtpsearch.gtp.network.cues import CUE_COUNT, Cues
-from gtpsearch.gtp.network.head import Head, HeadOutput, HeadShape
-from gtpsearch.gtp.network.interaction import Interaction
-from gtpsearch.gtp.network.lookahead import Lookahead
-from gtpsearch.gtp.network.pointer import Picks, Pointer
-from gtpsearch.gtp.selection import run_head
+from gtpsearch.gtp.head.file import HeadShape
+from gtpsearch.gtp.head.network.batch import Batch, masked_softmax
+from gtpsearch.gtp.head.network.cues import CUE_COUNT, Cues
+from gtpsearch.gtp.head.network.head import Head, HeadOutput
+from gtpsearch.gtp.head.network.interaction import Interaction
+from gtpsearch.gtp.head.network.lookahead import Lookahead
+from gtpsearch.gtp.head.network.pointer import Picks, Pointer
+from gtpsearch.gtp.head.runner import HeadRunner
+from gtpsearch.gtp.head.torch_head import TorchHead, load_head
 from gtpsearch.gtp.timeline import MAX_PICKS
+from gtpsearch.gtp.training.evaluation import excerpts_of, head_picks, top_clips
+from gtpsearch.gtp.training.examples import Moment, Scene
 from gtpsearch.gtp.training.trainer import train
 
 STEPS = 400
@@ -99,13 +101,11 @@ def with_layers(count: int) -> Callable[[], Head]:
     return lambda: Head(HeadShape(graph_layers=count))
 
 
-def by_classifier(head: Head, moments: Sequence[Moment]) -> list[list[int]]:
+def by_classifier(head: HeadRunner, moments: Sequence[Moment]) -> list[list[int]]:
     return [
-        e.clips[
-            top_clips(row[: len(e.clips)].masked_fill(~e.pickable, -torch.inf).numpy())
-        ].tolist()
+        e.clips[top_clips(np.where(e.pickable, trace.chances[: len(e.clips)], -1))].tolist()
         for excerpts in excerpts_of(head, moments)
-        for e, row in zip(excerpts, run_head(head, excerpts).relevance, strict=True)
+        for e, trace in zip(excerpts, head.run(excerpts), strict=True)
     ]
 
 
@@ -118,7 +118,7 @@ def ablations(work: Path) -> dict[str, Method]:
             if not path.exists():
                 train(scenes, [], path, start=None, steps=STEPS, seed=seed, network=network)
             head.load_state_dict(load_head(path).state_dict())
-            return partial(decode, head.eval())
+            return partial(decode, TorchHead(head.eval()))
 
         return fit
 

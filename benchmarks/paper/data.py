@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from gtpsearch.gtp.examples import Moment, Scene
-from gtpsearch.gtp.label_files import read_labels
-from gtpsearch.gtp.moment_evaluation import plain_reels
+from gtpsearch.gtp.training.evaluation import plain_reels
+from gtpsearch.gtp.training.examples import Moment, Scene
+from gtpsearch.gtp.training.labels.files import read_labels
 from gtpsearch.gtp.training.reels import ReelMaker, Style
-from gtpsearch.query.labelled import load_labelled
+from gtpsearch.query.evaluation.labelled import load_labelled
 
 Pick = Callable[[Sequence[Moment]], list[list[int]]]
 """A trained method: it gives one to five clips for each moment, and never reads `right`."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from benchmarks.paper.data import Data, Method
 from gtpsearch.gtp.files import replacing
-from gtpsearch.gtp.metrics import bootstrap, moment_f1
+from gtpsearch.gtp.training.metrics import bootstrap, moment_f1
 
 SEEDS = (0, 1, 2)
 PARTS = ("untrimmed", "reels", "validation")

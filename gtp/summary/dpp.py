@@ -9,13 +9,13 @@ left of S_ii given the picks near it, which an incremental Cholesky factor keeps
 import numpy as np
 from numpy.typing import NDArray
 
+from gtpsearch.gtp.backbone.calibration import LOOK_SCALE
+from gtpsearch.gtp.runtimes.on_numpy import Floats
+
 SEGMENT_CLIPS = 150
 
-_LOOK_SCALE = 0.3  # Clips of one shot have a cosine of about 0.9, unrelated ones about 0.55.
 _TIME_WEIGHT = 0.03  # So that among equal pictures, those far apart are preferred.
 _TIME_SCALE_CLIPS = 30
-
-Floats = NDArray[np.float32]
 
 
 class SequentialDpp:
@@ -42,7 +42,7 @@ class SequentialDpp:
         feature = self._features[clip].astype(np.float32)
         for segment in range(max(0, home - 1), min(len(self._factors), home + 2)):
             own, near = self._span(segment, 0), self._span(segment, 1)
-            looks = np.exp((np.einsum("td,d->t", self._features[near], feature) - 1) / _LOOK_SCALE)
+            looks = np.exp((np.einsum("td,d->t", self._features[near], feature) - 1) / LOOK_SCALE)
             times = np.exp(-np.abs(np.arange(near.start, near.stop) - clip) / _TIME_SCALE_CLIPS)
             row = ((1 - _TIME_WEIGHT) * looks + _TIME_WEIGHT * times).astype(np.float32)
             at, factor = clip - near.start, self._factors[segment]

@@ -6,14 +6,14 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
+from gtpsearch.gtp.backbone.calibration import LASTING_SCALE, SAME_SHOT_COSINE
+from gtpsearch.gtp.runtimes.on_numpy import Floats
 from gtpsearch.gtp.summary.concepts import SHOWS
-from gtpsearch.gtp.summary.dpp import SEGMENT_CLIPS, Floats, SequentialDpp
+from gtpsearch.gtp.summary.dpp import SEGMENT_CLIPS, SequentialDpp
 
 _PAIRS_FROM_CLIPS = 30  # A minute of nothing but 2 s cuts is tiring to watch.
-_SAME_SHOT_COSINE = 0.8
 _TURNS_ALWAYS_GIVEN = 3
 _REPEAT_NOVELTY = 0.15
-_LASTING_SCALE = 0.1
 _LASTING_POWER = 0.15
 _BLANK_QUALITY = 1e-9
 
@@ -57,7 +57,7 @@ def _importance(features: NDArray[np.float16]) -> Floats:
     for first in range(0, len(features), SEGMENT_CLIPS):
         own = features[first : first + SEGMENT_CLIPS].astype(np.float32)
         near = features[max(0, first - SEGMENT_CLIPS) : first + 2 * SEGMENT_CLIPS]
-        parts.append(np.exp((own @ near.astype(np.float32).T - 1) / _LASTING_SCALE).sum(1))
+        parts.append(np.exp((own @ near.astype(np.float32).T - 1) / LASTING_SCALE).sum(1))
     return np.concatenate(parts) ** _LASTING_POWER
 
 
@@ -65,4 +65,4 @@ def _partner(features: NDArray[np.float16], pickable: NDArray[np.bool_], clip: i
     """The neighbour that goes on with the same shot, if one does."""
     feature = features[clip].astype(np.float32)
     beside = [c for c in (clip + 1, clip - 1) if 0 <= c < len(features) and pickable[c]]
-    return [c for c in beside if features[c] @ feature >= _SAME_SHOT_COSINE][:1]
+    return [c for c in beside if features[c] @ feature >= SAME_SHOT_COSINE][:1]

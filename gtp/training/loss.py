@@ -6,12 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from gtpsearch.gtp.examples import Moment
-from gtpsearch.gtp.network.batch import Batch, pad
-from gtpsearch.gtp.network.head import Head
-from gtpsearch.gtp.network.lookahead import copy_likeness, one_setting
-from gtpsearch.gtp.network.rowwise import sameness
+from gtpsearch.gtp.head.network.batch import Batch
+from gtpsearch.gtp.head.network.head import Head
+from gtpsearch.gtp.head.network.lookahead import copy_likeness, one_setting
+from gtpsearch.gtp.head.network.rowwise import sameness
+from gtpsearch.gtp.runtimes.on_numpy import padded
 from gtpsearch.gtp.timeline import MAX_PICKS
+from gtpsearch.gtp.training.examples import Moment
 
 _TRIES = 8
 _HIT_REWARD = 0.3
@@ -29,11 +30,12 @@ def loss(head: Head, moments: Sequence[Moment]) -> Tensor:
     which is the gradient of the expected reward.
     """
     batch = Batch.of(
-        [torch.from_numpy(moment.features) for moment in moments],
+        [moment.features for moment in moments],
         [moment.sentence for moment in moments],
-        [torch.from_numpy(moment.pickable) for moment in moments],
-    ).to(head.device)
-    right = pad([torch.from_numpy(moment.right) for moment in moments]).float().to(head.device)
+        [moment.pickable for moment in moments],
+        head.device,
+    )
+    right = torch.from_numpy(padded([moment.right for moment in moments])).float().to(head.device)
     encodings = head.encode(batch.features, batch.clip_mask)
     # Without this, the encoders learn the training videos by heart and crowd out the cues.
     keep = (torch.rand(len(moments)) >= _CUES_ONLY_SHARE).to(head.device)

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.examples import Moment, Scene
 from gtpsearch.gtp.files import replacing
-from gtpsearch.gtp.moment_evaluation import excerpts_of
-from gtpsearch.gtp.selection import run_head
+from gtpsearch.gtp.head.torch_head import TorchHead
+from gtpsearch.gtp.training.evaluation import excerpts_of
+from gtpsearch.gtp.training.examples import Moment, Scene
 from gtpsearch.gtp.training.sampler import Sampler
 from gtpsearch.gtp.training.trainer import Step
 
@@ -33,8 +33,9 @@ class TrainingPlot:
     def note(self, step: Step) -> None:
         self._losses[step.epochs] = step.loss
         if step.done in self._shown or not self._graphs:
-            (excerpts,) = excerpts_of(step.head.eval(), [self._example])
-            self._graphs[step.epochs] = run_head(step.head, excerpts).graph[0].cpu().numpy()
+            head = TorchHead(step.head.eval())
+            (excerpts,) = excerpts_of(head, [self._example])
+            self._graphs[step.epochs] = head.run(excerpts)[0].graph
             step.head.train()
 
     def write(self, path: Path) -> None:

@@ -10,9 +10,8 @@ from enum import Enum, auto
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.examples import Moment, Scene
-
-Rows = NDArray[np.float32]
+from gtpsearch.gtp.runtimes.on_numpy import Floats, unit
+from gtpsearch.gtp.training.examples import Moment, Scene
 
 _LOOKALIKES = 40
 
@@ -33,7 +32,7 @@ class ReelMaker:
         self._scenes = scenes
         self._sources = np.unique([scene.source for scene in scenes], return_inverse=True)[1]
         means = np.stack([scene.features.mean(0, dtype=np.float32) for scene in scenes])
-        self._looks = _unit(means - means.mean(0))
+        self._looks = unit(means - means.mean(0))
 
     def reel(self, target: int, style: Style, clips: int, random: np.random.Generator) -> Moment:
         """At most `clips` clips, with one sentence of the scene numbered `target`."""
@@ -58,7 +57,7 @@ class ReelMaker:
         right = np.concatenate([np.full(len(parts[n]), rights[n]) for n in order])
         if style is Style.ONE_PLACE:
             share = random.uniform(0.3, 0.8)
-            features = _unit(share * features + (1 - share) * self._setting(others, clips, random))
+            features = unit(share * features + (1 - share) * self._setting(others, clips, random))
         if style in (Style.ONE_SOURCE, Style.ONE_PLACE) and random.random() < 0.5:
             right = _loosened(right, random)
         sentence = scene.sentences[int(random.integers(len(scene.sentences)))]
@@ -75,7 +74,7 @@ class ReelMaker:
         count = min(len(self._scenes) - 1, random.integers(_LOOKALIKES // 4, _LOOKALIKES))
         return random.permutation(np.argsort(-likeness)[:count])
 
-    def _part(self, number: int, random: np.random.Generator) -> Rows:
+    def _part(self, number: int, random: np.random.Generator) -> Floats:
         """A scene whole, cut short, slowed down or frozen."""
         features = self._scenes[number].features
         clips = np.arange(len(features))
@@ -91,23 +90,21 @@ class ReelMaker:
             clips = np.full(random.integers(2, 9), random.choice(clips))
         return features[clips].astype(np.float32)
 
-    def _setting(self, others: NDArray[np.intp], clips: int, random: np.random.Generator) -> Rows:
+    def _setting(self, others: NDArray[np.intp], clips: int, random: np.random.Generator) -> Floats:
         places = random.choice(others, random.integers(2, 9))
-        parts: list[Rows] = []
+        parts: list[Floats] = []
         while sum(map(len, parts)) < clips:
             parts.append(self._part(random.choice(places), random))
         return np.concatenate(parts)[:clips]
 
 
-def _drawn_together(parts: Sequence[Rows], share: float) -> list[Rows]:
+def _drawn_together(parts: Sequence[Floats], share: float) -> list[Floats]:
     """Keep all the variation within each part, and only `share` of that between them."""
     means = np.stack([part.mean(0) for part in parts])
     common = means.mean(0)
     rest = np.square(means).sum(1).mean() - share**2 * np.square(means - common).sum(1).mean()
     setting = common * np.sqrt(rest) / np.linalg.norm(common)
-    return [
-        _unit(p - m + share * (m - common) + setting) for p, m in zip(parts, means, strict=True)
-    ]
+    return [unit(p - m + share * (m - common) + setting) for p, m in zip(parts, means, strict=True)]
 
 
 def _loosened(right: NDArray[np.bool_], random: np.random.Generator) -> NDArray[np.bool_]:
@@ -119,7 +116,3 @@ def _loosened(right: NDArray[np.bool_], random: np.random.Generator) -> NDArray[
     places = np.arange(len(right))
     moved = (places >= first - before) & (places <= last + after)
     return moved if (moved & right).any() else right
-
-
-def _unit(rows: Rows) -> Rows:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-6)

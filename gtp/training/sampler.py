@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
 
-from gtpsearch.gtp.backbone import Sentence
+from gtpsearch.gtp.backbone.embedding import Embedding
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.gtp.examples import Moment, Scene
+from gtpsearch.gtp.runtimes.on_numpy import widened
 from gtpsearch.gtp.timeline import WINDOW_CLIPS
+from gtpsearch.gtp.training.examples import Moment, Scene
 from gtpsearch.gtp.training.reels import ReelMaker, Style
 
 _STYLE_SHARES = {Style.MIXED: 0.4, Style.ALIKE: 0.1, Style.ONE_SOURCE: 0.28, Style.ONE_PLACE: 0.22}
@@ -59,8 +59,8 @@ def _wordless(moment: Moment, random: np.random.Generator) -> Moment:
     """Ask with a right clip's picture, or with the mean of all, for which any clip will do."""
     if moment.thumbnails:  # They were chosen for the sentence.
         return moment
-    features = torch.from_numpy(moment.features).float()
+    features = widened(moment.features)
     if random.random() < 0.5:
         picture = features[random.choice(np.flatnonzero(moment.right))]
-        return replace(moment, sentence=Sentence.wordless(picture))
-    return replace(moment, sentence=Sentence.wordless(features.mean(0)), right=moment.pickable)
+        return replace(moment, sentence=Embedding.wordless(picture))
+    return replace(moment, sentence=Embedding.wordless(features.mean(0)), right=moment.pickable)

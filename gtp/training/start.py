@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gtpsearch.gtp.bank import load_bank
-from gtpsearch.gtp.examples import Moment, Scene
-from gtpsearch.gtp.network.head import Head
-from gtpsearch.gtp.network.matching import Matching
+from gtpsearch.gtp.backbone.bank import load_bank
+from gtpsearch.gtp.head.network.head import Head
+from gtpsearch.gtp.head.network.matching import Matching
+from gtpsearch.gtp.training.examples import Moment, Scene
 from gtpsearch.gtp.training.sampler import Sampler
 
 _FOLDS = 3
@@ -31,7 +31,9 @@ def fitted(head: Head, scenes: Sequence[Scene], moments: Sequence[Moment]) -> He
     sentences = [s for scene in scenes for s in scene.sentences] + [m.sentence for m in moments]
     vectors, pictures = _pairs(scenes, moments)
     head.video_encoder.fit_inputs(pictures)
-    head.sentence_encoder.fit_inputs(torch.cat([s.words for s in sentences]).float())
+    head.sentence_encoder.fit_inputs(
+        torch.from_numpy(np.concatenate([s.words for s in sentences])).float()
+    )
     head.cues.matching.bank.copy_(torch.from_numpy(load_bank()))
     head.cues.matching.fit_pairs(vectors, pictures)
     return head
@@ -64,4 +66,5 @@ def _pairs(scenes: Sequence[Scene], moments: Sequence[Moment]) -> tuple[Tensor, 
     pairs = [(sentence, scene.features) for scene in scenes for sentence in scene.sentences]
     pairs += [(moment.sentence, moment.features[moment.right]) for moment in moments]
     pictures = np.stack([features.mean(0, np.float32) for _, features in pairs])
-    return torch.stack([sentence.vector for sentence, _ in pairs]), torch.from_numpy(pictures)
+    vectors = np.stack([sentence.vector for sentence, _ in pairs])
+    return torch.from_numpy(vectors), torch.from_numpy(pictures)

@@ -12,10 +12,11 @@ import numpy as np
 import torch
 
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.gtp.examples import Moment, Scene
 from gtpsearch.gtp.files import replacing
-from gtpsearch.gtp.head_file import save_head
-from gtpsearch.gtp.network.head import Head, HeadShape
+from gtpsearch.gtp.head.file import HeadShape
+from gtpsearch.gtp.head.network.head import Head
+from gtpsearch.gtp.head.torch_head import save_head
+from gtpsearch.gtp.training.examples import Moment, Scene
 from gtpsearch.gtp.training.loss import loss
 from gtpsearch.gtp.training.sampler import Sampler
 from gtpsearch.gtp.training.start import Fold, fitted, held_out_folds
@@ -112,9 +113,9 @@ def _name_of_run(
     digest = hashlib.sha256(f"{steps} {seed}".encode())
     arrays = [parameter.detach().numpy() for parameter in head.parameters()]
     for scene in scenes:
-        arrays += [scene.features, *(sentence.vector.numpy() for sentence in scene.sentences)]
+        arrays += [scene.features, *(sentence.vector for sentence in scene.sentences)]
     for moment in moments:
-        arrays += [moment.features, moment.right, moment.sentence.vector.numpy()]
+        arrays += [moment.features, moment.right, moment.sentence.vector]
     for array in arrays:
         digest.update(array.tobytes())
     return digest.hexdigest()

@@ -1,6 +1,6 @@
 """Vector indexes: copies of a store's clip features, made for finding the nearest."""
 
-from gtpsearch.indexer.store import FAISS, Store
+from gtpsearch.indexer.store.reader import FAISS, Store
 from gtpsearch.indexer.vectors.base import Match, VectorIndex
 from gtpsearch.indexer.vectors.exact import exact_search
 
@@ -11,9 +11,9 @@ def open_vector_index(store: Store, place: str | None = None, device: str = "cpu
     """`place` is "faiss" or a server's URL, and by default the store's own."""
     place = store.setting("vectors") if place is None else place
     if place == FAISS:
-        from gtpsearch.indexer.vectors.faiss_index import FaissIndex
+        from gtpsearch.indexer.vectors.faiss.index import FaissIndex
 
         return FaissIndex(store, device)
-    from gtpsearch.indexer.vectors.elasticsearch_index import ElasticsearchIndex
+    from gtpsearch.indexer.vectors.elasticsearch.index import ElasticsearchIndex
 
     return ElasticsearchIndex(store, place)

@@ -1,11 +1,12 @@
 """What every back end provides."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
+from gtpsearch.gtp.runtimes.on_numpy import Floats
+from gtpsearch.indexer.store.reader import Store
+from gtpsearch.indexer.store.records import ClipsState, clips_state
 
 
 @dataclass(frozen=True)
@@ -17,13 +18,35 @@ class Match:
     cosine: float
 
 
-class VectorIndex(Protocol):
-    def sync(self) -> None:
-        """Come to hold exactly the store's videos. From empty, this is a rebuild."""
+class VectorIndex(ABC):
+    """A copy of a store's features. One thread at a time may use it."""
 
-    def search(
-        self, vector: NDArray[np.float32], count: int, among: Sequence[int] | None = None
-    ) -> list[Match]:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._followed: ClipsState | None = None
+        self._synced: ClipsState | None = None
+
+    def sync(self) -> None:
+        """For the indexer: hold exactly the store's features, in the form best to search."""
+        if (state := clips_state(self._store)) != self._synced:
+            self._update(thorough=True)
+            self._followed = self._synced = state
+
+    def follow(self) -> None:
+        """Before a search: the same features, in whatever form is quickest to make."""
+        if (state := clips_state(self._store)) != self._followed:
+            self._update(thorough=False)
+            self._followed = state
+
+    def close(self) -> None:  # noqa: B027 (most hold nothing)
+        """Stop any work in the background."""
+
+    @abstractmethod
+    def _update(self, *, thorough: bool) -> None:
+        """Add, replace and remove videos, going by `clips_saved`. From empty, this is a rebuild."""
+
+    @abstractmethod
+    def search(self, vector: Floats, count: int, among: Sequence[int] | None = None) -> list[Match]:
         """The `count` videos with the nearest clips, or all if there are fewer; best first.
 
         `among` has the numbers of the only videos that may be returned.

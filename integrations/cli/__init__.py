@@ -12,18 +12,18 @@ from typer.core import TyperGroup
 
 from gtpsearch.gtp.errors import GtpSearchError
 from gtpsearch.integrations.cli import (
-    evaluate,
-    evaluate_summary,
     index,
     labels,
     proxy,
     prune,
-    query,
     serve,
     status,
     summarize,
     train,
 )
+from gtpsearch.integrations.cli.evaluate import labels as eval_labels
+from gtpsearch.integrations.cli.evaluate import summary as eval_summary
+from gtpsearch.integrations.cli.query import command as query
 from gtpsearch.integrations.cli.terminal import NoticeHandler, tell
 
 app = typer.Typer(
@@ -56,8 +56,8 @@ eval_app = typer.Typer(
     help="Score thumbnails and ranking (`eval LABELS...`), or summaries.",
     no_args_is_help=True,
 )
-eval_app.command("labels")(evaluate.command)
-eval_app.command("summary")(evaluate_summary.command)
+eval_app.command("labels")(eval_labels.command)
+eval_app.command("summary")(eval_summary.command)
 app.add_typer(eval_app, name="eval")
 
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from gtpsearch.gtp.assets import SPEECH_MODEL
 from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.speech import SPEECH_MODEL
 from gtpsearch.integrations.cli.options import Device, DeviceOption, StoreOption
 from gtpsearch.integrations.cli.terminal import progress_bar, show, tell
-from gtpsearch.integrations.display import counted
+from gtpsearch.integrations.reports.display import counted
 
 
 def command(
@@ -24,7 +24,7 @@ def command(
         typer.Option(metavar="PATTERN", help='Leave out files and folders, as in "*.gif" or raw.'),
     ] = None,
     retry_failed: Annotated[
-        bool, typer.Option("--retry-failed", help="Try files again that failed before.")
+        bool, typer.Option("--retry-failed", help="Try again whatever failed before.")
     ] = False,
     transcribe: Annotated[
         bool, typer.Option("--transcribe", help="Make speech searchable. Needs the speech extra.")
@@ -33,7 +33,12 @@ def command(
         str, typer.Option(metavar="NAME", help="For --transcribe: Whisper's hub name or folder.")
     ] = SPEECH_MODEL,
     exact: Annotated[
-        bool, typer.Option("--exact", help="Embed every clip in float32, at a third of the speed.")
+        bool,
+        typer.Option(
+            "--exact",
+            help="Embed every clip in float32, at a third of the speed. Files that were indexed "
+            "without it are computed again.",
+        ),
     ] = False,
     stall_seconds: Annotated[
         float, typer.Option(metavar="S", help="A decoder that is silent this long fails its file.")
@@ -55,14 +60,16 @@ def command(
     ] = None,
     blobs: Annotated[
         str | None,
-        typer.Option(metavar="URL", help="Where a new store keeps its proxies, such as s3://."),
+        typer.Option(
+            metavar="URL", help="Where a new store keeps its proxy videos, such as s3://."
+        ),
     ] = None,
     ray_address: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Compute on this Ray cluster.")
     ] = None,
     device: DeviceOption = Device.auto,
 ) -> None:
-    """Add videos to the store. Unchanged files are not computed again."""
+    """Add videos to the store. Only what is missing is computed."""
     if not paths and head is None and vectors is None:
         raise InputError("Name a folder or a video to index, as in `gtpsearch index videos/`.")
     if speech_model != SPEECH_MODEL and not transcribe:

@@ -8,7 +8,7 @@ import typer
 
 from gtpsearch.integrations.cli.options import StoreOption
 from gtpsearch.integrations.cli.terminal import show, tell
-from gtpsearch.integrations.display import counted
+from gtpsearch.integrations.reports.display import counted
 
 app = typer.Typer(help="Fill the page's annotation queue, and export it.", no_args_is_help=True)
 
@@ -22,9 +22,9 @@ def queue(
 ) -> None:
     """Add tasks to the queue."""
     from gtpsearch.gtp.text import clean_sentence, read_json_lines, text_field
-    from gtpsearch.indexer.annotations import Annotations
-    from gtpsearch.indexer.locations import relative_to
-    from gtpsearch.indexer.store import Store
+    from gtpsearch.indexer.sources.locations import relative_to
+    from gtpsearch.indexer.store.annotations import Annotations
+    from gtpsearch.indexer.store.reader import Store
 
     with Store(store) as opened:
         rows = read_json_lines(
@@ -41,8 +41,8 @@ def queue(
 @app.command()
 def export(store: StoreOption = None) -> None:
     """Print the annotations, as a label file for `train` and `eval`."""
-    from gtpsearch.indexer.annotations import Annotations
-    from gtpsearch.indexer.store import Store
+    from gtpsearch.indexer.store.annotations import Annotations
+    from gtpsearch.indexer.store.reader import Store
 
     with Store(store) as opened:
         lines = list(Annotations(opened).export())

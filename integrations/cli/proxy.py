@@ -58,7 +58,7 @@ def command(
     server = Upstream(upstream, ca_file, timeout_seconds)
 
     from gtpsearch.integrations.elasticsearch.enricher import Enricher
-    from gtpsearch.integrations.elasticsearch.proxy import Proxy
+    from gtpsearch.integrations.elasticsearch.search_proxy import SearchProxy
     from gtpsearch.integrations.http.library import Library
     from gtpsearch.integrations.http.server import reserve, serve, thumbnail_app
 
@@ -72,4 +72,4 @@ def command(
         budget_seconds=budget_seconds,
         device=device.value,
     )
-    serve(Proxy(server, enricher, thumbnail_app(Library(store))), listener, url)
+    serve(SearchProxy(server, enricher, thumbnail_app(Library(store))), listener, url)

@@ -6,7 +6,7 @@ import typer
 
 from gtpsearch.integrations.cli.options import StoreOption
 from gtpsearch.integrations.cli.terminal import show, tell
-from gtpsearch.integrations.display import counted
+from gtpsearch.integrations.reports.display import counted
 
 
 def command(

@@ -41,18 +41,16 @@ def command(
     from gtpsearch.integrations.http.library import Library
     from gtpsearch.integrations.http.server import reserve, serve, thumbnail_app
 
-    library = Library(store)
+    library = Library(store, device.value)
     listener, url = reserve(host, port)
     if thumbnails_only:
         library.signer  # noqa: B018 (a key that cannot be had should stop us now)
         serve(thumbnail_app(library), listener, url)
         return
     from gtpsearch.integrations.http.app import search_app
-    from gtpsearch.integrations.http.searches import Searches
 
-    searches = Searches(library, device.value)
-    searches.warm()
+    library.warm()
     if open_page:
         listener.listen()
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-    serve(search_app(library, searches, token), listener, url)
+    serve(search_app(library, token), listener, url)

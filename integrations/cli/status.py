@@ -7,7 +7,7 @@ from rich import filesize
 from gtpsearch.gtp.timeline import clock
 from gtpsearch.integrations.cli.options import JsonOption, StoreOption
 from gtpsearch.integrations.cli.terminal import show, show_json, show_table, tell
-from gtpsearch.integrations.display import counted
+from gtpsearch.integrations.reports.display import counted
 
 _MAX_LISTED = 20
 
@@ -15,7 +15,7 @@ _MAX_LISTED = 20
 def command(store: StoreOption = None, as_json: JsonOption = False) -> None:
     """Show what the store holds."""
     from gtpsearch.indexer.status import status
-    from gtpsearch.indexer.store import Store
+    from gtpsearch.indexer.store.reader import Store
 
     with Store(store) as opened:
         found = status(opened)
@@ -24,7 +24,7 @@ def command(store: StoreOption = None, as_json: JsonOption = False) -> None:
         return
     rows = {
         "Store": found.store,
-        "Proxies in": found.blobs,
+        "Proxy videos in": found.blobs,
         "Videos": f"{found.videos:,} in {counted(found.files, 'file')}",
         "Footage": f"{clock(found.duration)} in {counted(found.clips, 'clip')}",
         "Size": filesize.decimal(found.size_bytes),

@@ -15,7 +15,7 @@ from gtpsearch.integrations.cli.options import (
     StoreOption,
 )
 from gtpsearch.integrations.cli.terminal import announce_page, show, show_json, show_table, tell
-from gtpsearch.integrations.display import findings
+from gtpsearch.integrations.reports.display import findings
 
 
 def command(
@@ -44,7 +44,7 @@ def command(
     concepts_of(query)  # Both fail before a model loads.
     Length.of(length)
 
-    from gtpsearch.integrations.storyboard import write_storyboard
+    from gtpsearch.integrations.reports.storyboard import write_storyboard
     from gtpsearch.query import Searcher
 
     with Searcher(store, device=device.value) as searcher:

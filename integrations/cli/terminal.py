@@ -13,7 +13,7 @@ from rich import progress
 from rich.console import Console
 from rich.table import Column, Table
 
-from gtpsearch.integrations.display import printable
+from gtpsearch.integrations.reports.display import printable
 
 _SECONDS_BETWEEN_LOG_LINES = 30
 

@@ -15,7 +15,7 @@ from gtpsearch.integrations.cli.options import (
     VideosOption,
 )
 from gtpsearch.integrations.cli.terminal import progress_bar, show, tell
-from gtpsearch.integrations.display import counted
+from gtpsearch.integrations.reports.display import counted
 
 
 def command(
@@ -42,7 +42,7 @@ def command(
 
     Lines whose split is "val" or "test" are left out. Repeat an interrupted command to resume it.
     """
-    from gtpsearch.gtp.label_files import read_labels
+    from gtpsearch.gtp.training.labels.files import read_labels
 
     if plot and plot.suffix.lower() not in (".png", ".svg"):
         raise InputError(f"--plot is {plot}; it must end in .png or .svg.")
@@ -60,14 +60,14 @@ def command(
             '"end" or with "thumbnails", and no split other than "train".'
         )
 
-    from gtpsearch.gtp.devices import resolve_device
-    from gtpsearch.gtp.head_file import load_head
+    from gtpsearch.gtp.head.file import head_path
+    from gtpsearch.gtp.head.torch_head import load_head
+    from gtpsearch.gtp.runtimes.devices import resolve_device
     from gtpsearch.gtp.training.plot import TrainingPlot
     from gtpsearch.gtp.training.trainer import Step, train
-    from gtpsearch.indexer.store import head_file
-    from gtpsearch.query.labelled import load_labelled
+    from gtpsearch.query.evaluation.labelled import load_labelled
 
-    first = None if start == "scratch" else load_head(head_file(start))
+    first = None if start == "scratch" else load_head(head_path(start))
     if out.exists():
         load_head(out)  # Only another head is ever replaced.
     with progress_bar() as update:

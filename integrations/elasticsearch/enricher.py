@@ -10,25 +10,23 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 
-import torch
-
-from gtpsearch.gtp.devices import resolve_device
 from gtpsearch.gtp.errors import GtpSearchError, InputError
+from gtpsearch.gtp.runtimes.devices import resolve_device
 from gtpsearch.gtp.text import MAX_SENTENCE_CHARACTERS
-from gtpsearch.indexer.locations import StrPath
-from gtpsearch.indexer.store import Store, Video
+from gtpsearch.indexer.sources.locations import StrPath
+from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.integrations.elasticsearch.hits import Exchange, Hit, HitReader, Json
 from gtpsearch.integrations.elasticsearch.video_field import Lookup, VideoField
 from gtpsearch.integrations.http.signing import UrlSigner, public_base
-from gtpsearch.query import Clip
-from gtpsearch.query.embedder import Embedder
-from gtpsearch.query.intent import Intent
-from gtpsearch.query.picker import Picker
-from gtpsearch.query.render import clip_numbers, thumbnail_name
+from gtpsearch.query.render.thumbnails import clip_numbers, thumbnail_name
+from gtpsearch.query.request import SearchRequest
+from gtpsearch.query.result import Result
+from gtpsearch.query.searcher import Searcher
 
 MAX_HITS = 1000
 
 _THREADS = 32
+_HITS_PER_BATCH = 32  # The deadline is checked between batches.
 _SECONDS_BETWEEN_LOADS = 5
 
 _log = logging.getLogger(__name__)
@@ -40,8 +38,7 @@ _Wanted = tuple[Video, str | None]
 @dataclass(frozen=True)
 class _Loaded:
     store: Store
-    embedder: Embedder
-    picker: Picker
+    searcher: Searcher
     signer: UrlSigner
 
 
@@ -57,7 +54,7 @@ class Enricher:
         public_url: str,
         url_seconds: int,
         budget_seconds: float,
-        device: torch.device | str,
+        device: object,
     ) -> None:
         for name, seconds in (("time budget", budget_seconds), ("URL's life", url_seconds)):
             if not 0 < seconds < math.inf:
@@ -68,7 +65,7 @@ class Enricher:
         self._budget_seconds = budget_seconds
         self._reader = HitReader()
         self._threads = ThreadPoolExecutor(_THREADS, "gtpsearch")
-        self._model_lock = threading.Lock()
+        self._turn = threading.Lock()
         self._usual_seconds = 0.0
         self._load_lock = threading.Lock()
         self._loaded: _Loaded | None = None
@@ -101,7 +98,7 @@ class Enricher:
     def close(self) -> None:
         self._threads.shutdown(wait=False)
         if self._loaded:
-            self._loaded.store.close()
+            self._loaded.searcher.close()
 
     @contextmanager
     def _plain_hits_on_fault(self) -> Iterator[None]:
@@ -136,35 +133,39 @@ class Enricher:
             if (video := next((videos[path] for path in some if path in videos), None))
         ]
         wanted = list(dict.fromkeys(pair for _, pair in known))
-        clips = dict(zip(wanted, self._pick(loaded, wanted, deadline), strict=True))
-        return [(hit, self._gtp(loaded.signer, pair[0], clips[pair])) for hit, pair in known]
+        results = self._search(loaded.searcher, wanted, deadline) if wanted else {}
+        return [
+            (hit, self._gtp(loaded.signer, result))
+            for hit, (video, text) in known
+            if (result := results.get((video.id, text)))
+        ]
 
-    def _pick(
-        self, loaded: _Loaded, wanted: list[_Wanted], deadline: float
-    ) -> list[Sequence[Clip]]:
-        def pairs() -> Iterator[tuple[Video, Intent]]:
-            for video, text in wanted:
-                _check(deadline)
-                yield video, Intent(loaded.embedder.sentences([text])[text] if text else None)
-
-        if not wanted:
-            return []
+    def _search(
+        self, searcher: Searcher, wanted: list[_Wanted], deadline: float
+    ) -> dict[tuple[str, str | None], Result]:
+        """By video id and sentence."""
         # Under load, work that starts too late would miss its own deadline and the next one's.
-        patience = deadline - time.monotonic() - 1.5 * self._usual_seconds
-        if not self._model_lock.acquire(timeout=max(0, patience)):
+        wait_seconds = deadline - time.monotonic() - 1.5 * self._usual_seconds
+        if not self._turn.acquire(timeout=max(0, wait_seconds)):
             raise TimeoutError
         try:
-            started = time.monotonic()
-            clips: list[Sequence[Clip]] = [picked.clips for picked in loaded.picker.pick(pairs())]
+            started, found = time.monotonic(), dict[tuple[str, str | None], Result]()
+            for first in range(0, len(wanted), _HITS_PER_BATCH):
+                _check(deadline)
+                requests = _requests(wanted[first : first + _HITS_PER_BATCH])
+                for request, results in zip(
+                    requests, searcher.submit(requests).result(), strict=True
+                ):
+                    found |= {(result.id, request.query): result for result in results}
             self._usual_seconds += (time.monotonic() - started - self._usual_seconds) / 4
-            return clips
+            return found
         finally:
-            self._model_lock.release()
+            self._turn.release()
 
-    def _gtp(self, signer: UrlSigner, video: Video, clips: Sequence[Clip]) -> Json:
-        name = thumbnail_name(video.id, clip_numbers(clips))
+    def _gtp(self, signer: UrlSigner, result: Result) -> Json:
+        name = thumbnail_name(result.id, clip_numbers(result.clips))
         target = signer.signed_target(name, self._url_seconds)
-        return {"clips": [asdict(clip) for clip in clips], "url": self._public_url + target}
+        return {"clips": [asdict(clip) for clip in result.clips], "url": self._public_url + target}
 
     def _load(self) -> _Loaded:
         """The store may appear later, so a failure is tried again now and then."""
@@ -174,15 +175,19 @@ class Enricher:
                     raise GtpSearchError("The store or the model could not be loaded just before.")
                 self._next_load = time.monotonic() + _SECONDS_BETWEEN_LOADS
                 store = on_error.enter_context(Store(self._folder))
-                embedder, picker = Embedder(self._device), Picker(store, None, self._device)
-                (sentence,) = embedder.sentences(["a first sentence, to warm the models"]).values()
-                picker.pick(
-                    (video, Intent(sentence))
-                    for video in store.videos(store.numbers()[:1]).values()
-                )
-                self._loaded = _Loaded(store, embedder, picker, UrlSigner(store))
+                searcher = Searcher(store, device=self._device)
+                any_video = list(store.videos(store.numbers()[:1]).values())
+                searcher.submit([SearchRequest("a first sentence", videos=any_video)]).result()
+                self._loaded = _Loaded(store, searcher, UrlSigner(store))
                 on_error.pop_all()
             return self._loaded
+
+
+def _requests(wanted: Sequence[_Wanted]) -> list[SearchRequest]:
+    by_text: dict[str | None, list[Video]] = {}
+    for video, text in wanted:
+        by_text.setdefault(text, []).append(video)
+    return [SearchRequest(text, videos=some, typical=not text) for text, some in by_text.items()]
 
 
 def _check(deadline: float) -> None:

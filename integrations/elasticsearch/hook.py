@@ -3,14 +3,15 @@
 import copy
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-import torch
-
-from gtpsearch.indexer.locations import StrPath
+from gtpsearch.indexer.sources.locations import StrPath
 from gtpsearch.integrations.elasticsearch.enricher import Enricher
 from gtpsearch.integrations.elasticsearch.hits import Api, Exchange, Json
 from gtpsearch.integrations.http.defaults import BUDGET_SECONDS, SERVE_PORT, URL_SECONDS
+
+if TYPE_CHECKING:
+    import torch
 
 Client = TypeVar("Client")
 Response = TypeVar("Response")
@@ -39,7 +40,7 @@ class Hook:
         public_url: str = f"http://127.0.0.1:{SERVE_PORT}",
         url_seconds: int = URL_SECONDS,
         budget_seconds: float = BUDGET_SECONDS,
-        device: torch.device | str = "auto",
+        device: "torch.device | str" = "auto",
     ) -> None:
         self._budget_seconds = budget_seconds
         self._enricher = Enricher(

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from gtpsearch.indexer.locations import StrPath, is_address, locate
+from gtpsearch.indexer.sources.locations import StrPath, is_address, locate
 from gtpsearch.integrations.elasticsearch.hits import Hit, Json
 
 Lookup = Callable[[str, Json], Mapping[str, Json]]

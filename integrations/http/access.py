@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.query.pictures import MAX_PICTURE_BYTES
+from gtpsearch.query.example import MAX_PICTURE_BYTES
 
 COOKIE = "gtpsearch"
 MIN_TOKEN_CHARACTERS = 16

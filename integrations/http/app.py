@@ -9,24 +9,23 @@ from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from gtpsearch.gtp.errors import GtpSearchError, InputError
-from gtpsearch.integrations.display import printable
+from gtpsearch.gtp.errors import GoneError, GtpSearchError, InputError
 from gtpsearch.integrations.http.access import COOKIE, Access, Token
-from gtpsearch.integrations.http.annotation_routes import annotation_routes
-from gtpsearch.integrations.http.cut_routes import cut_routes
 from gtpsearch.integrations.http.library import Library
-from gtpsearch.integrations.http.search_routes import search_routes
-from gtpsearch.integrations.http.searches import Searches
+from gtpsearch.integrations.http.routes.annotations import annotation_routes
+from gtpsearch.integrations.http.routes.cuts import cut_routes
+from gtpsearch.integrations.http.routes.search import search_routes
+from gtpsearch.integrations.http.routes.thumbnails import thumbnail_routes
+from gtpsearch.integrations.http.routes.videos import video_routes
 from gtpsearch.integrations.http.shapes import API, Health, SignIn
-from gtpsearch.integrations.http.thumbnails import thumbnail_routes
-from gtpsearch.integrations.http.video_routes import video_routes
-from gtpsearch.integrations.pages import templates
+from gtpsearch.integrations.reports.display import printable
+from gtpsearch.integrations.reports.pages import templates
 
-_PAGE = Path(__file__).parent.parent / "page"
+_PAGE = Path(__file__).parent / "page"
 _SESSION_SECONDS = 30 * 24 * 3600
 
 
-def search_app(library: Library, searches: Searches, token: Token | None) -> ASGIApp:
+def search_app(library: Library, token: Token | None) -> ASGIApp:
     app = FastAPI(
         title="gtpsearch",
         version=version("gtpsearch"),
@@ -37,9 +36,7 @@ def search_app(library: Library, searches: Searches, token: Token | None) -> ASG
         redoc_url=None,
         redirect_slashes=False,
     )
-    app.include_router(search_routes(library, searches))
-    app.include_router(cut_routes(library, searches))
-    for routes in (video_routes, annotation_routes, thumbnail_routes):
+    for routes in (search_routes, cut_routes, video_routes, annotation_routes, thumbnail_routes):
         app.include_router(routes(library))
     app.mount("/page", StaticFiles(directory=_PAGE))
 
@@ -67,7 +64,9 @@ def search_app(library: Library, searches: Searches, token: Token | None) -> ASG
     @app.exception_handler(GtpSearchError)
     @app.exception_handler(OSError)
     async def explain(_: Request, error: Exception) -> JSONResponse:
-        status = 422 if isinstance(error, InputError) else 503
+        status = (
+            422 if isinstance(error, InputError) else 404 if isinstance(error, GoneError) else 503
+        )
         return JSONResponse({"detail": printable(error)}, status)
 
     @app.exception_handler(RequestValidationError)

@@ -1,26 +1,44 @@
 """What a server holds for its routes. The store may be made after the server has started."""
 
+import asyncio
+import contextlib
+import queue
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from fastapi import HTTPException
 
-from gtpsearch.indexer.locations import StrPath
-from gtpsearch.indexer.store import Store, Video
+from gtpsearch.gtp.backbone.spec import backbone_files
+from gtpsearch.gtp.errors import NoStoreError
+from gtpsearch.gtp.runtimes.devices import CPU, resolve_device
+from gtpsearch.indexer.sources.locations import StrPath
+from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.integrations.http.signing import UrlSigner
-from gtpsearch.query.render import render
-from gtpsearch.query.thumbnail_cache import ThumbnailCache
+from gtpsearch.query.render.cache import ThumbnailCache
+from gtpsearch.query.render.thumbnails import render
+from gtpsearch.query.request import SearchRequest
+from gtpsearch.query.result import Result
+from gtpsearch.query.searcher import Searcher
+
+MAX_WAITING = 32
+
+_HEAVY_AT_ONCE = 2
 
 
 class Library:
     """A property that fails is tried again by the next request."""
 
-    def __init__(self, place: StrPath | None) -> None:
-        self._place = place
+    def __init__(self, place: StrPath | None, device: str = CPU) -> None:
+        self._place, self._device = place, device
         self.cache = ThumbnailCache()
         # Under load, hundreds of requests would otherwise hold a video's frames each.
         self._cutting = threading.Semaphore(4)
+        self._heavy = threading.Semaphore(_HEAVY_AT_ONCE)
+        self._searcher: Searcher | None = None
+        self._opening = threading.Lock()
 
     @cached_property
     def store(self) -> Store:
@@ -29,6 +47,38 @@ class Library:
     @cached_property
     def signer(self) -> UrlSigner:
         return UrlSigner(self.store)
+
+    @property
+    def searcher(self) -> Searcher:
+        with self._opening:
+            self._searcher = self._searcher or Searcher(self.store, device=self._device)
+            return self._searcher
+
+    def warm(self) -> None:
+        resolve_device(self._device)
+        backbone_files()
+        with contextlib.suppress(NoStoreError):
+            self.signer  # noqa: B018 (a key that cannot be had should stop us now)
+            self.searcher.submit([SearchRequest("a first sentence", 1, all=True)]).result()
+
+    async def search(self, request: SearchRequest) -> list[Result]:
+        try:
+            searcher = self._searcher or await asyncio.to_thread(lambda: self.searcher)
+            return (await asyncio.wrap_future(searcher.submit([request], MAX_WAITING)))[0]
+        except NoStoreError:
+            return []
+        except queue.Full:
+            raise _overloaded() from None
+
+    @contextmanager
+    def heavy_work(self) -> Iterator[None]:
+        """For what takes seconds or much memory: a summary, a picture, a cut from the source."""
+        if not self._heavy.acquire(blocking=False):
+            raise _overloaded()
+        try:
+            yield
+        finally:
+            self._heavy.release()
 
     def video(self, video_id: str) -> Video:
         if not video_id.isalnum() or (video := self.store.video_with_id(video_id)) is None:
@@ -40,3 +90,7 @@ class Library:
             raise HTTPException(404, "This video has no such clip.")
         with self._cutting:
             return self.cache.note(render(self.store, video.id, clips, self.cache.folder, format))
+
+
+def _overloaded() -> HTTPException:
+    return HTTPException(503, "The server is busy. Try again in a moment.", {"Retry-After": "1"})

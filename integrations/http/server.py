@@ -9,7 +9,7 @@ from starlette.types import ASGIApp
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.integrations.http.library import Library
-from gtpsearch.integrations.http.thumbnails import thumbnail_routes
+from gtpsearch.integrations.http.routes.thumbnails import thumbnail_routes
 
 _log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from gtpsearch.gtp.summary.concepts import Scenario
-from gtpsearch.indexer.annotations import Task
-from gtpsearch.indexer.locations import Location
-from gtpsearch.integrations.display import printable
+from gtpsearch.indexer.sources.locations import Location
+from gtpsearch.indexer.store.annotations import Task
+from gtpsearch.integrations.reports.display import printable
 from gtpsearch.query import Chapter, Clip, Concept, Explanation, Line
 
 API = "/api/v1"

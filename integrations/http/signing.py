@@ -11,8 +11,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from gtpsearch.gtp.errors import InputError, StoreError
-from gtpsearch.indexer.database import Postgres
-from gtpsearch.indexer.store import Store
+from gtpsearch.indexer.store.database import Postgres
+from gtpsearch.indexer.store.reader import Store
 
 THUMBNAILS_PATH = "/_gtp/thumbnails"
 

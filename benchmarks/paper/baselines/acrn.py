@@ -20,7 +20,7 @@ from torch.nn import functional as F
 from benchmarks.paper.baselines.shared import WIDTH, Residual
 from benchmarks.paper.baselines.windows import Readout, fit_windows
 from benchmarks.paper.data import Pick
-from gtpsearch.gtp.examples import Scene
+from gtpsearch.gtp.training.examples import Scene
 
 _RATE = 3e-4
 _NARROW = 16

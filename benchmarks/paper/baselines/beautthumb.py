@@ -20,9 +20,9 @@ from scipy.cluster.vq import kmeans, vq
 
 from benchmarks.paper.baselines.shared import candidates
 from benchmarks.paper.data import Pick
-from gtpsearch.gtp.examples import Moment, Scene
-from gtpsearch.gtp.sentence_cache import embed_cached
+from gtpsearch.gtp.backbone.sentence_cache import embed_cached
 from gtpsearch.gtp.timeline import MAX_PICKS
+from gtpsearch.gtp.training.examples import Moment, Scene
 
 GOOD = "a sharp, well-lit photo"
 FLAWS = ("a very dark photo", "a blurry, out-of-focus photo", "a blank screen of one colour")
@@ -33,7 +33,7 @@ _RESTARTS = 5
 
 def fit(scenes: Sequence[Scene], seed: int) -> Pick:
     prompts = embed_cached([GOOD, *FLAWS])
-    flaws = np.stack([(prompts[flaw].vector - prompts[GOOD].vector).numpy() for flaw in FLAWS])
+    flaws = np.stack([prompts[flaw].vector - prompts[GOOD].vector for flaw in FLAWS])
 
     def pick(moments: Sequence[Moment]) -> list[list[int]]:
         videos = {id(m.features): m for m in moments}  # The sentences of one video share its array.

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from benchmarks.paper.baselines import shared
 from benchmarks.paper.data import Pick
-from gtpsearch.gtp.examples import Scene
+from gtpsearch.gtp.training.examples import Scene
 
 _STEPS = 200
 _RATE = 1e-3

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from benchmarks.paper.data import Pick
-from gtpsearch.gtp.examples import Moment, Scene
-from gtpsearch.gtp.moment_evaluation import top_clips
+from gtpsearch.gtp.training.evaluation import top_clips
+from gtpsearch.gtp.training.examples import Moment, Scene
 from gtpsearch.gtp.training.sampler import Sampler
 
 WIDTH = 768
@@ -62,7 +62,9 @@ def triplets(reels: Sequence[Moment], random: np.random.Generator) -> Triplets:
         rows = [m.features[p[random.integers(len(p))]] for m, p in zip(chosen, places, strict=True)]
         return torch.from_numpy(np.stack(rows)).float()
 
-    return Triplets(torch.stack([m.sentence.vector for m in chosen]), clips(True), clips(False))
+    return Triplets(
+        torch.from_numpy(np.stack([m.sentence.vector for m in chosen])), clips(True), clips(False)
+    )
 
 
 def huber_rank_loss(leads: Tensor, margin: float) -> Tensor:
@@ -95,7 +97,7 @@ def top_five(embed: Callable[[Tensor], Tensor], score: Callable[[Tensor, Tensor]
             if m.features is not features:  # The sentences of one video share its array.
                 features, embedded = m.features, embed(torch.tensor(m.features).float())
             clips = candidates(m)
-            scores = score(embedded, m.sentence.vector).numpy()
+            scores = score(embedded, torch.from_numpy(m.sentence.vector)).numpy()
             picks.append(clips[top_clips(scores[clips])].tolist())
         return picks
 

@@ -20,7 +20,7 @@ from torch.nn import functional as F
 
 from benchmarks.paper.baselines import shared
 from benchmarks.paper.data import Pick
-from gtpsearch.gtp.examples import Scene
+from gtpsearch.gtp.training.examples import Scene
 
 _STEPS = 200
 _RATE = 1e-4

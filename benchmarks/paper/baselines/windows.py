@@ -23,8 +23,9 @@ from torch.nn import functional as F
 
 from benchmarks.paper.baselines import shared
 from benchmarks.paper.data import Pick
-from gtpsearch.gtp.examples import Features, Moment, Scene
+from gtpsearch.gtp.runtimes.on_numpy import Halves
 from gtpsearch.gtp.timeline import MAX_PICKS, around
+from gtpsearch.gtp.training.examples import Moment, Scene
 
 Spans = NDArray[np.int64]
 """(W, 2): each window's first clip, and the clip after its last."""
@@ -76,7 +77,7 @@ def fit_windows(
             reel, ends, right, wrong = examples[number]
             spans = np.vstack([random.choice(right), random.choice(wrong, _WRONG_WINDOWS)])
             windows.append(_pooled(reel.features, spans))
-            sentences.append(reel.sentence.vector[None])
+            sentences.append(torch.from_numpy(reel.sentence.vector[None]))
             offsets.append(ends - spans[0])
         out = network(torch.stack(windows), torch.stack(sentences))
         alignment = F.softplus(-out[:, 0, 0]).mean() + F.softplus(out[:, 1:, 0]).mean()
@@ -90,7 +91,9 @@ def fit_windows(
 def _thumbnail(network: nn.Module, moment: Moment) -> list[int]:
     spans, clips = _spans(len(moment.features)), shared.candidates(moment)
     spans = spans[np.diff(np.searchsorted(clips, spans))[:, 0] > 0]
-    out = network(_pooled(moment.features, spans)[None], moment.sentence.vector[None, None])[0]
+    out = network(
+        _pooled(moment.features, spans)[None], torch.from_numpy(moment.sentence.vector[None, None])
+    )[0]
     best = int(out[:, 0].argmax())
     moved = clips[slice(*np.searchsorted(clips, np.rint(spans[best] + out[best, 1:].numpy())))]
     segment = moved if len(moved) else clips[slice(*np.searchsorted(clips, spans[best]))]
@@ -102,7 +105,7 @@ def _spans(clips: int) -> Spans:
     return np.array([(first, first + length) for first in range(clips - length + 1)])
 
 
-def _pooled(features: Features, spans: Spans) -> Tensor:
+def _pooled(features: Halves, spans: Spans) -> Tensor:
     """(W, 3, 768): the means before, in and after each window. At an end, it is its own context."""
     bounds = spans[:, [0, 0, 1, 1]] + [-_CONTEXT_CLIPS, 0, 0, _CONTEXT_CLIPS]
     places = np.arange(len(features))

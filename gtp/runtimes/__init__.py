@@ -1,0 +1,1 @@
+"""What models run on: ONNX Runtime on a CPU, and torch on a GPU."""

@@ -1,0 +1,1 @@
+"""Label files, which say which sentences go with which videos."""

@@ -1,0 +1,87 @@
+"""What every kind of analysis provides, and what it is given."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Generator, Set
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Protocol
+
+from gtpsearch.gtp.runtimes.on_numpy import Halves
+from gtpsearch.gtp.speech import Word
+from gtpsearch.indexer.media.pixels import Pixels
+from gtpsearch.indexer.media.sound import Samples
+from gtpsearch.indexer.outputs import Output
+
+if TYPE_CHECKING:
+    from gtpsearch.indexer.store.reader import Video
+
+OUR_CODE = "gtpsearch"
+"""The maker of an analysis that runs no model."""
+
+Steps = Generator[float, None, Output]
+"""Yields the share that is done, often enough to show that it has not stalled."""
+
+
+class Models(Protocol):
+    batches_in_flight: int
+
+    def embed(self, pictures: Pixels) -> Callable[[], Halves]:
+        """Start on a batch of pictures. The function returned waits for their features."""
+
+    def encode(self, features: Halves) -> Halves:
+        """The head's encodings of one window of features."""
+
+    def transcribe(self, samples: Samples) -> Callable[[], list[Word] | None]:
+        """Start on some sound. The function returned waits a moment for its words."""
+
+
+class Reads(Enum):
+    SOURCE = auto()
+    """The video's file. It runs on Ray, for the videos under the paths that `index` was given."""
+    FEATURES = auto()
+    """FEATURES_FILE. It runs whenever features are computed, and alone for any stored video."""
+    SIDE_FILE = auto()
+    """A file beside the video's. It runs in the indexer's own process, once for each such file."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """`input` is a local file with what the analysis reads, and `folder` is for its files.
+
+    `duration_seconds` is 0 for a video that is not stored yet.
+    """
+
+    input: Path
+    folder: Path
+    models: Models
+    duration_seconds: float
+
+
+class Analysis(ABC):
+    """Something that is computed for each video. It travels to Ray's workers as a pickle.
+
+    Raise `revision` when a change should reach the videos that are already stored.
+    """
+
+    kind: ClassVar[str]
+    revision: ClassVar[int] = 1
+    reads: ClassVar[Reads] = Reads.SOURCE
+    suffixes: ClassVar[Set[str]] = frozenset()
+    """Of the side files that it reads."""
+    failure_prefix: ClassVar[str] = ""
+    """Tells the user what a stored video goes without."""
+
+    maker: str = OUR_CODE
+
+    @property
+    def accepted_makers(self) -> Collection[str]:
+        """Whose output need not be computed again."""
+        return [self.maker]
+
+    def applies_to(self, video: "Video") -> bool:
+        return True
+
+    @abstractmethod
+    def compute(self, work: Work) -> Steps:
+        """Raises VideoError or InputError if the fault is in the input."""

@@ -1,0 +1,1 @@
+"""Run analyses on Ray. Only the driver and the workers import it."""

@@ -1,0 +1,109 @@
+"""The messages between `index` and its Ray jobs. A job reads one file."""
+
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from gtpsearch.gtp.backbone.spec import BackboneFiles
+from gtpsearch.gtp.errors import GtpSearchError, InputError, UnreadableError, VideoError
+from gtpsearch.indexer.analyses.base import Analysis
+from gtpsearch.indexer.jobs.options import Options
+from gtpsearch.indexer.outputs import Output
+from gtpsearch.indexer.sources.locations import Location
+
+
+@dataclass(frozen=True)
+class Setup(Options):
+    """On a cluster, each node finds its own `backbone` and `speech_folder`."""
+
+    head: bytes
+    backbone: BackboneFiles | None = None
+    speech_folder: Path | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """`folder` is for this job alone, and so tells it from any other."""
+
+    source: Location
+    folder: Path
+
+
+@dataclass(frozen=True)
+class IdentifyJob(Job):
+    """Find the id of the video in a file."""
+
+
+@dataclass(frozen=True)
+class AnalysisJob(Job):
+    analyses: Sequence[Analysis]
+    duration_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Advanced:
+    share: float
+
+
+@dataclass(frozen=True)
+class Identified:
+    video_id: str
+
+
+@dataclass(frozen=True)
+class Analysed:
+    """One output for each of the job's analyses."""
+
+    outputs: list[Output]
+
+
+@dataclass(frozen=True)
+class Failed:
+    """Unless the fault is `lasting`, the same file is worth another try.
+
+    With a traceback in `bug`, the fault is ours and says nothing about the file.
+    """
+
+    reason: str
+    lasting: bool = True
+    bug: str | None = None
+
+    @classmethod
+    def of(cls, error: BaseException, trace: str | None = None) -> Self:
+        """Raises again what is the machine's or a model's fault, and would fail every job."""
+        if isinstance(error, VideoError | InputError):
+            return cls(str(error), not isinstance(error, UnreadableError))
+        if isinstance(error, MemoryError):
+            return cls("there was not enough memory for it", lasting=False)
+        if isinstance(error, OSError | GtpSearchError):
+            raise error
+        trace = trace or "".join(traceback.format_exception(error))
+        return cls(f"a bug in gtpsearch ({error!r}); left for the next run", False, trace)
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """A fault that is not one file's, and would fail every other job too."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Resized:
+    """How many jobs Ray's nodes can now run at once."""
+
+    slots: int
+
+
+Outcome = Identified | Analysed | Failed
+Event = Advanced | Outcome
+
+
+@dataclass(frozen=True)
+class News:
+    """An event of the job that has this folder."""
+
+    folder: Path
+    event: Event

@@ -1,0 +1,112 @@
+"""Start or join Ray, and see each job through to a result, whatever its decoder or node does."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from gtpsearch.gtp.errors import ModelError, VideoError
+from gtpsearch.gtp.runtimes.devices import resolve_device, usable_cores
+from gtpsearch.indexer.jobs.guard import require_guard
+from gtpsearch.indexer.jobs.messages import Event, Failed, Job, Setup
+from gtpsearch.indexer.jobs.nodes import Lease, Nodes, pinned_to
+from gtpsearch.indexer.jobs.workers import Piece, pieces_of, video_task
+
+# Ray would reserve 30% of the memory. Only a few batches of pictures are ever in flight.
+_OBJECT_STORE_BYTES = 256 * 2**20
+_CRASHES = 2  # Once may have been someone's `kill`, or a want of memory.
+_ATTEMPTS = 6
+_LOADING_MINUTES = 15  # A node may have to download the backbone.
+_EVENTS_IN_FLIGHT = 8
+
+
+class RayRunner:
+    def __init__(self, setup: Setup, home: Path, on_resize: Callable[[int], None]) -> None:
+        self._shares_disk = setup.ray_address is None
+        if self._shares_disk:
+            setup = _start_here(setup, home)
+        else:
+            ray.init(address=setup.ray_address, log_to_driver=False)
+        self._nodes = Nodes(setup, on_resize)
+        remote: Any = ray.remote
+        self._task = remote(max_retries=0, _generator_backpressure_num_objects=_EVENTS_IN_FLIGHT)(
+            video_task
+        )
+        self._stall_seconds = setup.stall_seconds
+
+    def run(self, job: Job) -> Iterator[Event]:
+        sent, crashes = None, 0
+        if not self._shares_disk and isinstance(job.source, Path):
+            try:
+                sent = [ray.put(data) for data in pieces_of(job.source)]
+            except VideoError as error:
+                yield Failed.of(error)
+                return
+        for attempt in range(1, _ATTEMPTS + 1):
+            with self._nodes.lease() as lease:
+                try:
+                    yield from self._attempt(job, lease, sent)
+                    return
+                except ray.exceptions.RayError as error:
+                    cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
+                    trace = getattr(error, "traceback_str", None)
+                if not isinstance(cause, ray.exceptions.RayError):
+                    yield Failed.of(cause, trace)
+                    return
+                lost = self._nodes.drop_if_lost(lease)
+            crashes += isinstance(cause, ray.exceptions.WorkerCrashedError) and not lost
+            if crashes == _CRASHES:
+                yield Failed("the decoder crashed")
+                return
+            if attempt == _ATTEMPTS:
+                raise cause
+
+    def _attempt(self, job: Job, lease: Lease, sent: list[Any] | None) -> Iterator[Event]:
+        shutil.rmtree(job.folder, ignore_errors=True)
+        task = self._task.options(**pinned_to(lease.node.id))
+        events = task.remote(job, lease.models, self._shares_disk, sent)
+        # The time that the models take to load is not the decoder's.
+        loading = [
+            actor.__ray_ready__.remote() for actor in (lease.node.head, *lease.lender.actors)
+        ]
+        try:
+            ray.get(loading, timeout=60 * _LOADING_MINUTES)
+        except ray.exceptions.GetTimeoutError:
+            raise ModelError(
+                f"A node did not load the models in {_LOADING_MINUTES} minutes. If another job "
+                "holds its GPUs, wait for that, or use --device cpu."
+            ) from None
+        while ray.wait([events], timeout=self._stall_seconds)[0]:
+            if (waiting := next(events, None)) is None:
+                return
+            if isinstance(event := ray.get(waiting), Piece):
+                job.folder.mkdir(parents=True, exist_ok=True)
+                with (job.folder / event.name).open("ab") as file:
+                    file.write(event.data)
+            else:
+                yield event
+        ray.cancel(events, force=True, recursive=False)
+        if not (lease.node.answers() and lease.lender.answers()):
+            raise ray.exceptions.NodeDiedError("A node stopped answering.")
+        yield Failed(f"the decoder made no progress for {self._stall_seconds:g} s")
+
+
+def _start_here(setup: Setup, home: Path) -> Setup:
+    require_guard()
+    ray.init(
+        address="local",
+        num_cpus=usable_cores(),
+        num_gpus=0 if setup.device == "cpu" else None,
+        resources={"TPU": 0},  # Ray asks a metadata address about any TPU that it finds.
+        include_dashboard=False,
+        object_store_memory=_OBJECT_STORE_BYTES,
+        log_to_driver=False,
+        _temp_dir=str(home),
+    )
+    if not ray.cluster_resources().get("GPU"):
+        return setup
+    # Ray may see a GPU that torch cannot use.
+    return replace(setup, device=resolve_device(setup.device))

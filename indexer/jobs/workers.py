@@ -1,0 +1,179 @@
+"""What runs in Ray's workers: actors that hold the models, and a task that decodes one video.
+
+Decoding is apart from the models so that the two overlap, one long video can keep every actor
+busy, and a decoder's crash costs only its own file. Each imports only what it runs.
+"""
+
+import hashlib
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from gtpsearch.gtp.backbone.embedders import picture_embedder
+from gtpsearch.gtp.backbone.spec import backbone_files
+from gtpsearch.gtp.batching import joining
+from gtpsearch.gtp.errors import ModelError, UnreadableError, VideoError
+from gtpsearch.gtp.files import short_id
+from gtpsearch.gtp.head.selection import open_head
+from gtpsearch.gtp.runtimes.devices import CPU, runs_on_onnx
+from gtpsearch.gtp.runtimes.on_numpy import Halves
+from gtpsearch.gtp.speech import Transcriber, Word, speech_folder
+from gtpsearch.indexer.jobs.messages import (
+    Advanced,
+    Analysed,
+    AnalysisJob,
+    Event,
+    Failed,
+    Identified,
+    Job,
+    Setup,
+)
+from gtpsearch.indexer.jobs.work import analyse
+from gtpsearch.indexer.media.pixels import Pixels
+from gtpsearch.indexer.media.sound import Samples
+from gtpsearch.indexer.sources.locations import Location, as_os_errors
+
+GPU_REQUESTS = 32
+"""How many small batches, from any videos, a GPU joins into one."""
+
+_PIECE_BYTES = 8 * 2**20
+
+
+class BackboneActor:
+    def __init__(self, setup: Setup, device: str, threads: int) -> None:
+        if not runs_on_onnx(device):
+            import torch
+
+            torch.set_num_threads(threads)
+        embed = picture_embedder(
+            setup.backbone or backbone_files(), device, threads, exact=setup.exact
+        )
+        self._embed = embed if device == "cpu" else joining(embed, most=GPU_REQUESTS)
+
+    def embed(self, pictures: Pixels) -> Halves:
+        return self._embed(pictures)
+
+
+class HeadActor:
+    """The video encoder is too small to gain from a GPU."""
+
+    def __init__(self, setup: Setup) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "head")).write_bytes(setup.head)
+            self._head = open_head(path, CPU)
+
+    def encode(self, features: Halves) -> Halves:
+        return self._head.encode_video(features)
+
+
+class SpeechActor:
+    def __init__(self, setup: Setup, device: str, threads: int) -> None:
+        self._setup, self._device, self._threads = setup, device, threads
+
+    @cached_property
+    def _transcriber(self) -> Transcriber:
+        """Not before it is needed: transcripts come after all features."""
+        import torch
+
+        torch.set_num_threads(self._threads)
+        folder = self._setup.speech_folder or speech_folder(str(self._setup.speech_model))
+        return Transcriber(folder, self._device)
+
+    def words(self, samples: Samples) -> list[Word]:
+        return self._transcriber.words(samples)
+
+
+@dataclass
+class RemoteModels:
+    backbones: Sequence[Any]
+    head: Any
+    speech: Any
+    batches_in_flight: int
+    turn: int
+
+    def embed(self, pictures: Pixels) -> Callable[[], Halves]:
+        self.turn = (self.turn + 1) % len(self.backbones)
+        return partial(_answer, self.backbones[self.turn].embed.remote(pictures))
+
+    def encode(self, features: Halves) -> Halves:
+        return _answer(self.head.encode.remote(features))
+
+    def transcribe(self, samples: Samples) -> Callable[[], list[Word] | None]:
+        words = self.speech.words.remote(samples)
+        return lambda: _answer(words) if ray.wait([words], timeout=0.5)[0] else None
+
+
+def _answer(pending: Any) -> Any:
+    try:
+        return ray.get(pending)
+    except ray.exceptions.RayTaskError as error:
+        raise ModelError(f"A model failed: {error.cause!r}") from None
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Part of one of a job's files, on its way to the driver."""
+
+    name: str
+    data: bytes
+
+
+def pieces_of(path: Location) -> Iterator[bytes]:
+    try:
+        with as_os_errors(), path.open("rb") as file:
+            while data := file.read(_PIECE_BYTES):
+                yield data
+    except OSError as error:
+        raise UnreadableError(error) from error
+
+
+def video_task(
+    job: Job, models: RemoteModels, shares_disk: bool, sent: Sequence[Any] | None
+) -> Iterator[Event | Piece]:
+    """`sent` holds the file's content, if only the driver can read it."""
+    content = pieces_of(job.source) if sent is None else (ray.get(piece) for piece in sent)
+    try:
+        if not isinstance(job, AnalysisJob):
+            yield from _identify(content)
+        elif shares_disk and isinstance(job.source, Path):
+            yield from analyse(job, job.source, models)
+        elif shares_disk:
+            yield from _fetch_and_work(job, content, models)
+        else:
+            with tempfile.TemporaryDirectory(prefix="gtpsearch") as name:
+                events = _fetch_and_work(replace(job, folder=Path(name)), content, models)
+                yield from _sending_files(events, Path(name))
+    except VideoError as error:
+        yield Failed.of(error)
+
+
+def _identify(content: Iterator[bytes]) -> Iterator[Event]:
+    digest = hashlib.sha256()
+    for data in content:
+        digest.update(data)
+        yield Advanced(0)
+    yield Identified(short_id(digest.hexdigest()))
+
+
+def _fetch_and_work(
+    job: AnalysisJob, content: Iterator[bytes], models: RemoteModels
+) -> Iterator[Event]:
+    job.folder.mkdir(parents=True, exist_ok=True)
+    with (copy := job.folder / f"source{job.source.suffix}").open("wb") as file:
+        for data in content:
+            file.write(data)
+            yield Advanced(0)
+    yield from analyse(job, copy, models)
+
+
+def _sending_files(events: Iterator[Event], folder: Path) -> Iterator[Event | Piece]:
+    for event in events:
+        for output in event.outputs if isinstance(event, Analysed) else ():
+            for name in output.files:
+                yield from (Piece(name, data) for data in pieces_of(folder / name))
+        yield event

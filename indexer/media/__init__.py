@@ -1,0 +1,1 @@
+"""Decoding and encoding: pictures, sound and subtitles as a player shows them."""

@@ -1,0 +1,117 @@
+"""Read a video file once, from the start, as clips."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import IO, Any
+
+import av
+from av.container import InputContainer
+
+from gtpsearch.gtp.backbone.spec import PICTURE_SIDE
+from gtpsearch.gtp.errors import UnreadableError, VideoError
+from gtpsearch.gtp.timeline import CLIP_SECONDS
+from gtpsearch.indexer.media.frames import ROUNDING_SECONDS, Frames
+from gtpsearch.indexer.media.pixels import Orientation, Pixels, Scaler
+
+PREVIEW_SHORT_SIDE = 240
+PREVIEW_LONG_SIDE = 960
+PREVIEW_MAX_FPS = 15
+
+# Containers only. FFmpeg would also take text as ANSI art, photos as one-frame videos, and
+# playlists, which make it open other files and URLs.
+_DEMUXERS = "asf,avi,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,ogg,rm,wtv"
+# Before version 19, PyAV refused files whose tags are not UTF-8. Since then it has no such option.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
+
+
+@dataclass(frozen=True)
+class DecodedClip:
+    """`picture` is for the backbone and `previews` for the proxy. Both are upright RGB."""
+
+    picture: Pixels
+    previews: list[Pixels]
+    end_seconds: float
+
+
+def open_container(source: Path | IO[bytes]) -> InputContainer:
+    try:
+        return av.open(
+            f"file:{source.absolute()}" if isinstance(source, Path) else source,
+            "r",
+            container_options={"format_whitelist": _DEMUXERS},
+            **_LENIENT_TAGS,
+        )
+    except OSError as error:
+        raise UnreadableError(error) from error
+    except av.FFmpegError as error:
+        raise VideoError("not a video file, or its header is damaged") from error
+
+
+@contextmanager
+def open_video(path: Path, *, exact: bool = False) -> Iterator["VideoReader"]:
+    """Raises VideoError, with the reason, if the file is not video or cannot be decoded."""
+    with open_container(path) as container:
+        yield VideoReader(Frames(container, exact=exact))
+
+
+class VideoReader:
+    def __init__(self, frames: Frames) -> None:
+        self._frames = frames
+        # Keeping every nth frame of the source moves more smoothly than a fixed 15 fps.
+        preview_fps = frames.fps / math.ceil(frames.fps / (PREVIEW_MAX_FPS + Fraction(1, 4)))
+        self.previews_per_clip = max(2, round(preview_fps * CLIP_SECONDS))
+        self.fps, self.stated_seconds = frames.fps, frames.stated_seconds
+        self.size = (0, 0)
+        """Width and height as displayed. Known once the first clip has been read."""
+
+    @property
+    def damaged(self) -> bool:
+        return self._frames.damaged
+
+    def clips(self) -> Iterator[DecodedClip]:
+        """Each clip's picture is its middle frame, or its first if it ends before the middle."""
+        frames = iter(self._frames)
+        frame, end = Frames.first(frames)
+        orientation = Orientation(frame)
+        self.size = displayed_size(self._frames.stream, frame, orientation)
+        to_picture = Scaler((PICTURE_SIDE, PICTURE_SIDE), orientation, quick=False)
+        to_preview = Scaler(_preview_size(self.size), orientation, quick=True)
+
+        step = Fraction(CLIP_SECONDS, self.previews_per_clip)
+        middle = self.previews_per_clip // 2
+        previews: list[Pixels] = []
+        sample, tick = frame, 0
+        for frame, end in itertools.chain([(frame, end)], frames):  # noqa: B020
+            preview = None
+            while tick * step + ROUNDING_SECONDS < end:
+                if len(previews) == self.previews_per_clip:
+                    yield DecodedClip(to_picture(sample), previews, float(tick * step))
+                    previews = []
+                if len(previews) in (0, middle):
+                    sample = frame
+                preview = to_preview(frame) if preview is None else preview
+                previews.append(preview)
+                tick += 1
+        if not previews:
+            raise VideoError("has no frame that can be decoded")
+        yield DecodedClip(to_picture(sample), previews, float(min(end, tick * step)))
+
+
+def displayed_size(
+    stream: av.VideoStream, frame: av.VideoFrame, orientation: Orientation
+) -> tuple[int, int]:
+    width = max(1, round(frame.width * (stream.sample_aspect_ratio or 1)))
+    return (frame.height, width) if orientation.swaps_sides else (width, frame.height)
+
+
+def _preview_size(size: tuple[int, int]) -> tuple[int, int]:
+    scale = min(1, PREVIEW_SHORT_SIDE / min(size), PREVIEW_LONG_SIDE / max(size))
+    width, height = (max(2, 2 * round(side * scale / 2)) for side in size)
+    return width, height

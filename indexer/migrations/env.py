@@ -1,6 +1,0 @@
-"""Alembic runs this on the connection that `database.upgrade` hands it."""
-
-from alembic import context
-
-context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
-context.run_migrations()

@@ -1,0 +1,1 @@
+"""Source files: where they are, finding them, and what has changed. Nothing here decodes."""

@@ -1,0 +1,107 @@
+"""Find the video files under the paths that a user names."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gtpsearch.gtp.errors import InputError, UnreadableError
+from gtpsearch.gtp.files import VIDEO_SUFFIXES
+from gtpsearch.indexer.layout import DATABASE_NAME, PROXIES_FOLDER, PROXY_VIDEO_NAME
+from gtpsearch.indexer.sources.files import SourceFile
+from gtpsearch.indexer.sources.locations import Location, as_os_errors, from_stored
+
+if TYPE_CHECKING:
+    from upath import UPath
+
+OnSkip = Callable[[Location, str], None]
+
+
+def scan(
+    roots: Iterable[Location], on_skip: OnSkip, exclude: Sequence[str] = ()
+) -> list[SourceFile]:
+    """A file named outright is tried whatever its suffix."""
+    found: dict[Location, SourceFile] = {}
+    for root in roots:
+        if is_excluded(root, exclude):
+            continue
+        if not isinstance(root, Path):
+            found |= {source.path: source for source in _listing(root, exclude)}
+            continue
+        is_folder = os.path.isdir(root)
+        folder = str(root if is_folder else root.parent)
+        for path in _walk(root, on_skip, exclude) if is_folder else [root]:
+            try:
+                if not is_excluded(path, exclude):
+                    found[path] = SourceFile.at(path, folder)
+            except OSError as error:
+                on_skip(path, str(UnreadableError(error)))
+    return list(found.values())
+
+
+def is_excluded(path: Location, patterns: Sequence[str]) -> bool:
+    """A pattern matches the end of the path. As plain text it does too, brackets and all."""
+    for pattern in patterns:
+        parts = Path(pattern).parts
+        if path.match(pattern) or path.parts[-len(parts) :] == parts:
+            return True
+    return False
+
+
+def exclusions(patterns: str | Iterable[str]) -> list[str]:
+    """`trash/`, `trash/*` and `**/trash/**` all mean what is in any folder named trash."""
+    cleaned = []
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        path = Path(os.path.expanduser(pattern.removeprefix("**/")))  # noqa: PTH111
+        if not path.parts:
+            raise InputError(f"The pattern to exclude, {pattern!r}, names nothing.")
+        cleaned.append(str(path))
+    return cleaned
+
+
+def _listing(root: "UPath", exclude: Sequence[str]) -> Iterator[SourceFile]:
+    try:
+        with as_os_errors():
+            entries = root.fs.find(root.path, detail=True)
+    except OSError as error:
+        raise InputError(f"Cannot list {root}: {error.strerror}.") from error
+    for name, info in entries.items():
+        if not (
+            parts := [part for part in name.removeprefix(root.path.rstrip("/")).split("/") if part]
+        ):
+            yield SourceFile.listed(root, str(root.parent), info)
+            continue
+        steps = [root.joinpath(*parts[:end]) for end in range(1, len(parts) + 1)]
+        left_out = any(step.name.startswith(".") or is_excluded(step, exclude) for step in steps)
+        if steps[-1].suffix.lower() in VIDEO_SUFFIXES and not (
+            left_out or PROXY_VIDEO_NAME.search(name)
+        ):
+            yield SourceFile.listed(from_stored(str(steps[-1])), str(root), info)
+
+
+def _walk(root: Path, on_skip: OnSkip, exclude: Sequence[str]) -> Iterator[Path]:
+    """Each folder once, and under its real name if it has one here: links are followed last."""
+
+    def report(error: OSError) -> None:
+        on_skip(Path(error.filename), str(UnreadableError(error)))
+
+    tops, seen = [root], set()
+    for top in tops:
+        for name, folders, files in os.walk(top, onerror=report):
+            folder = Path(name)
+            if (real := folder.resolve()) in seen:
+                folders.clear()
+                continue
+            seen.add(real)
+            ours = PROXIES_FOLDER if DATABASE_NAME in files else None  # Proxies are videos too.
+            folders[:] = sorted(
+                child
+                for child in folders
+                if not (
+                    child.startswith(".") or child == ours or is_excluded(folder / child, exclude)
+                )
+            )
+            tops += filter(os.path.islink, (folder / child for child in folders))
+            for file in sorted(files):
+                if not file.startswith(".") and Path(file).suffix.lower() in VIDEO_SUFFIXES:
+                    yield folder / file

@@ -1,0 +1,1 @@
+"""The store: all SQL and all blobs. No query object leaves this package."""

@@ -1,0 +1,92 @@
+"""A store's files: proxies and heads, in a folder or at an address."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gtpsearch.gtp.errors import StoreError
+from gtpsearch.gtp.files import folder_bytes, replacing
+from gtpsearch.indexer.layout import PROXIES_FOLDER, PROXY_VIDEO_NAME, proxy_video_name
+from gtpsearch.indexer.sources.locations import Location, as_os_errors
+
+if TYPE_CHECKING:
+    from av.container import InputContainer
+
+
+_BLOCK_BYTES = 2**18  # A clip is about 30 kB. fsspec would read 50 MB ahead.
+# A proxy has no edits, and is only copied from. This opens it four times as fast.
+_PACKETS_ONLY = {"ignore_editlist": "1", "codec_whitelist": "none"}
+
+
+class Blobs:
+    def __init__(self, root: Location) -> None:
+        self.root = root
+
+    def put(self, name: str, file: Path) -> None:
+        """`file` may be gone afterwards. Readers learn of a blob only after this has returned."""
+        target = self.root / name
+        with self._explained("write", name):
+            if not isinstance(target, Path):
+                if "s3" not in target.protocol:  # There it would try to make the bucket.
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                target.fs.put_file(str(file), target.path)
+                return
+            with replacing(target) as partial:
+                shutil.move(file, partial)
+                with partial.open("r+b") as written:
+                    os.fsync(written.fileno())
+
+    def local(self, name: str, copy: Path) -> Path:
+        """The blob's own path, or else `copy`, fetched unless it is there."""
+        source = self.root / name
+        if isinstance(source, Path):
+            return source
+        if not copy.exists():
+            with self._explained("read", name), replacing(copy) as partial:
+                source.fs.get_file(source.path, str(partial))
+        return copy
+
+    def delete(self, name: str) -> None:
+        with self._explained("delete", name):
+            (self.root / name).unlink(missing_ok=True)
+
+    def proxy_video_ids(self) -> list[str]:
+        with self._explained("list", PROXIES_FOLDER):
+            paths = (self.root / PROXIES_FOLDER).glob("*/*.mp4")
+            return [
+                found[2] for path in paths if (found := PROXY_VIDEO_NAME.search(path.as_posix()))
+            ]
+
+    def size_bytes(self) -> int:
+        with self._explained("list", ""):
+            if isinstance(self.root, Path):
+                return folder_bytes(self.root)
+            return int(self.root.fs.du(self.root.path))
+
+    @contextmanager
+    def open_proxy_video(self, video_id: str) -> Iterator["InputContainer"]:
+        import av
+
+        path = self.root / proxy_video_name(video_id)
+        with ExitStack() as stack:
+            with self._explained("read the proxy", proxy_video_name(video_id)):
+                source = (
+                    f"file:{path}"
+                    if isinstance(path, Path)
+                    else stack.enter_context(path.fs.open(path.path, block_size=_BLOCK_BYTES))
+                )
+                container = stack.enter_context(
+                    av.open(source, "r", "mp4", container_options=_PACKETS_ONLY)
+                )
+            yield container
+
+    @contextmanager
+    def _explained(self, action: str, name: str) -> Iterator[None]:
+        try:
+            with as_os_errors():
+                yield
+        except OSError as error:
+            raise StoreError(f"Cannot {action} {self.root / name}: {error.strerror}.") from error

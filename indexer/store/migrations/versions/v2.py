@@ -1,0 +1,59 @@
+"""Format version 2: one table of analyses takes over from the columns that told what was stale."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "2"
+down_revision = "1"
+
+# Format 1 does not say which features were exact, so none counts as that.
+_RECORDS = """
+INSERT INTO analyses (video, kind, maker, revision, saved_us)
+SELECT number, 'clips', (SELECT value FROM settings WHERE name = 'backbone'), 1, 0 FROM videos
+UNION ALL SELECT number, 'encodings', head, 1, 0 FROM videos
+UNION ALL SELECT number, 'details', 'gtpsearch', 1, 0 FROM videos
+UNION ALL SELECT video, 'speech', speech_model, 1, 0 FROM tracks WHERE speech_model IS NOT NULL
+"""
+_SIDE_FILE_RECORDS = """
+INSERT INTO analyses (video, kind, maker, revision, saved_us, file, side_file, state)
+SELECT video, 'subtitles', 'gtpsearch', 1, 0, file, sidecar,
+    CAST(size_bytes AS TEXT) || ' ' || CAST(modified_ns AS TEXT)
+FROM tracks WHERE sidecar IS NOT NULL
+"""
+_KINDS_OF_TRACKS = """
+UPDATE tracks SET kind = CASE
+    WHEN speech_model IS NOT NULL THEN 'speech'
+    WHEN sidecar IS NOT NULL THEN 'subtitles'
+    WHEN file IS NOT NULL THEN 'name'
+    ELSE 'details'
+END
+"""
+
+
+def upgrade() -> None:
+    video, file = (
+        sa.ForeignKey(key, ondelete="CASCADE") for key in ("videos.number", "files.path")
+    )
+    op.create_table(
+        "analyses",
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("video", sa.Integer, video, nullable=False, index=True),
+        sa.Column("kind", sa.String, nullable=False),
+        sa.Column("maker", sa.String, nullable=False),
+        sa.Column("revision", sa.Integer, nullable=False),
+        sa.Column("file", sa.LargeBinary, file, index=True),
+        sa.Column("side_file", sa.LargeBinary),
+        sa.Column("state", sa.String),
+        sa.Column("saved_us", sa.BigInteger),
+        sa.Column("failure", sa.String),
+    )
+    op.create_index("ix_analyses_by_video", "analyses", ["kind", "video", "saved_us"])
+    op.create_index("ix_analyses_by_time", "analyses", ["kind", "saved_us"])
+    op.add_column("tracks", sa.Column("kind", sa.String, nullable=False, server_default=""))
+    for statement in (_RECORDS, _SIDE_FILE_RECORDS, _KINDS_OF_TRACKS):
+        op.execute(statement)
+    # In place. Alembic's batch mode would drop each table, and with it every row that refers to it.
+    op.execute("ALTER TABLE tracks RENAME COLUMN sidecar TO side_file")
+    for column in ("size_bytes", "modified_ns", "speech_model"):
+        op.drop_column("tracks", column)
+    op.drop_column("videos", "head")

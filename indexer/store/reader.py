@@ -1,0 +1,269 @@
+"""Open a store, and look up its videos and files. Only `writer` changes it."""
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import sqlalchemy as sa
+from cachetools.func import ttl_cache
+
+from gtpsearch.gtp.backbone.spec import BACKBONE
+from gtpsearch.gtp.errors import GoneError, InputError, NoStoreError, StoreError
+from gtpsearch.gtp.files import cache_folder, fingerprint
+from gtpsearch.gtp.head.file import SHIPPED, SHIPPED_HEAD
+from gtpsearch.gtp.timeline import clip_count
+from gtpsearch.indexer.layout import head_name
+from gtpsearch.indexer.sources.files import Failure, SourceFile
+from gtpsearch.indexer.sources.locations import (
+    Location,
+    Named,
+    StrPath,
+    from_stored,
+    is_reachable,
+    locate,
+    to_bytes,
+)
+from gtpsearch.indexer.store import database
+from gtpsearch.indexer.store.blobs import Blobs
+from gtpsearch.indexer.store.schema import FORMAT_VERSION, failures, files, settings, videos
+
+if TYPE_CHECKING:
+    from av.container import InputContainer
+
+FAISS = "faiss"
+"""In place of a server's URL: the vector index in the store's folder."""
+IS_HELD = sa.exists().where(files.c.video == videos.c.number)
+"""Whether any file holds a video."""
+
+
+@dataclass(frozen=True)
+class Video:
+    """`id` is the fingerprint of the content. `recorded` is a Unix time, if the file states one."""
+
+    number: int
+    id: str
+    duration_seconds: float = field(compare=False)
+    width: int = field(compare=False)
+    height: int = field(compare=False)
+    fps: float = field(compare=False)
+    has_sound: bool = field(compare=False)
+    recorded: float | None = field(compare=False)
+
+    @property
+    def clip_count(self) -> int:
+        return clip_count(self.duration_seconds)
+
+
+def in_folder(folder: Location) -> sa.ColumnElement[bool]:
+    """A range of bytes, since LIKE would take % and _ in a name for wildcards."""
+    prefix = to_bytes(folder / "x")[:-1]
+    return sa.and_(files.c.path >= prefix, files.c.path < prefix[:-1] + bytes([prefix[-1] + 1]))
+
+
+class Store:
+    """`folder` is on this machine. For a store on a server, it holds only copies.
+
+    An older format is read as it is. Only the holder of the writer's lock may ask to `migrate` it,
+    which also makes a store where there is none.
+    """
+
+    def __init__(self, place: StrPath | None, *, migrate: bool = False) -> None:
+        self.database = database.open_database(place)
+        # Saves a query for each thumbnail. The place changes only while it holds nothing.
+        self._blobs_to_read = ttl_cache(ttl=1)(lambda: self.blobs)
+        try:
+            self._prepare(migrate)
+            embedded = self.database.folder if isinstance(self.database, database.Sqlite) else None
+            self.folder = embedded or cache_folder() / "stores" / self.setting("id")
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self, migrate: bool) -> None:
+        version, name = self.database.format_version(), self.database.name
+        if version > FORMAT_VERSION:
+            raise StoreError(
+                f"The store at {name} has format version {version}, and this gtpsearch reads up "
+                f"to {FORMAT_VERSION}. Upgrade gtpsearch."
+            )
+        if version == 0 and not migrate:
+            raise self.empty_error()
+        if version and (backbone := self.setting("backbone")) != BACKBONE:
+            raise StoreError(
+                f"The store at {name} was made with the backbone {backbone}, not {BACKBONE}. "
+                "Index into a new folder with --store."
+            )
+        if version < FORMAT_VERSION and migrate:
+            with self.database.engine.begin() as connection:
+                database.upgrade(connection)
+                if version == 0:
+                    first = {"backbone": BACKBONE, "head": SHIPPED, "vectors": FAISS, "blobs": ""}
+                    rows = [("id", uuid.uuid4().hex), *first.items()]
+                    connection.execute(settings.insert().values(rows))
+        self._format = FORMAT_VERSION if migrate else version
+
+    def connect(self) -> sa.Connection:
+        """For the modules of this package only."""
+        return self.database.engine.connect()
+
+    def format_in(self, connection: sa.Connection) -> int:
+        """A writer may migrate an older format while we have it open."""
+        if self._format < FORMAT_VERSION:
+            self._format = version = database.version_in(connection)
+            return version
+        return self._format
+
+    @property
+    def blobs(self) -> Blobs:
+        """Elsewhere they go under the store's id, so that stores can share a place."""
+        place = self.setting("blobs")
+        return Blobs(locate(place) / self.setting("id") if place else self.folder)
+
+    @contextmanager
+    def open_proxy_video(self, video_id: str) -> Iterator["InputContainer"]:
+        """Raises GoneError if the video has just been pruned."""
+        try:
+            with self._blobs_to_read().open_proxy_video(video_id) as container:
+                yield container
+        except StoreError:
+            if self.video_with_id(video_id) is None:
+                raise GoneError from None
+            raise
+
+    def close(self) -> None:
+        self.database.engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def empty_error(self) -> StoreError:
+        return NoStoreError(
+            f"No videos are indexed in {self.database.name}. Run `gtpsearch index FOLDER` first, "
+            "or name another store with --store."
+        )
+
+    def is_empty(self) -> bool:
+        with self.connect() as connection:
+            return connection.scalar(sa.select(files.c.video).limit(1)) is None
+
+    def setting(self, name: str) -> str:
+        with self.connect() as connection:
+            rows = connection.execute(sa.select(settings.c.value).where(settings.c.name == name))
+            return str(rows.scalar_one())
+
+    def head_path(self) -> Path:
+        """The file of the store's own head."""
+        own = self.setting("head")
+        if own == SHIPPED:
+            return SHIPPED_HEAD
+        return self.blobs.local(head_name(own), self.folder / head_name(own))
+
+    def videos(self, numbers: Sequence[int] | None = None) -> dict[int, Video]:
+        """By number. A video that no file holds any more is on its way out, and is left out."""
+        return self.videos_where(sa.true() if numbers is None else videos.c.number.in_(numbers))
+
+    def videos_where(self, condition: sa.ColumnElement[bool]) -> dict[int, Video]:
+        query = sa.select(videos).where(IS_HELD, condition)
+        with self.connect() as connection:
+            return {row[0]: Video(*row) for row in connection.execute(query).all()}
+
+    def numbers(self) -> Sequence[int]:
+        with self.connect() as connection:
+            return connection.scalars(sa.select(videos.c.number).order_by(videos.c.number)).all()
+
+    def totals(self) -> tuple[int, float]:
+        """How many videos there are, and their seconds."""
+        query = sa.select(sa.func.count(), sa.func.sum(videos.c.duration_seconds))
+        with self.connect() as connection:
+            count, seconds = connection.execute(query).one()
+        return count, seconds or 0.0
+
+    def video_with_id(self, video_id: str) -> Video | None:
+        with self.connect() as connection:
+            row = connection.execute(sa.select(videos).where(videos.c.id == video_id)).first()
+        return None if row is None else Video(*row)
+
+    def video_at(self, path: Location) -> Video | None:
+        return self.videos_at([str(path)]).get(str(path))
+
+    def videos_at(self, paths: Iterable[str]) -> dict[str, Video]:
+        query = sa.select(files.c.path, videos).join(files)
+        query = query.where(files.c.path.in_([os.fsencode(path) for path in paths]))
+        with self.connect() as connection:
+            return {os.fsdecode(row[0]): Video(*row[1:]) for row in connection.execute(query)}
+
+    def find_video(self, name: Named) -> Video:
+        """The video with this id, or indexed under this name, or else with the same content."""
+        path = locate(name)
+        is_id = isinstance(name, str) and name.isascii() and name.isalnum()
+        video = self.video_at(path) or (self.video_with_id(str(name)) if is_id else None)
+        if video is None and isinstance(path, Path):
+            if not os.path.isfile(path):  # noqa: PTH113
+                raise InputError(f"{path} is not in the store, and is not a file.")
+            video = self.video_with_id(fingerprint(path))
+        if video is None:
+            raise InputError(f"{path} is not in the store. Add it with `gtpsearch index`.")
+        return video
+
+    def folders(self) -> list[str]:
+        """Those that were indexed and all below them that lead to a video, from the top down."""
+        found = set()
+        with self.connect() as connection:
+            for path, root in connection.execute(sa.select(files.c.path, files.c.root)):
+                while len(root) < len(path) and (path := os.path.dirname(path)) not in found:  # noqa: PTH120
+                    found.add(path)
+        return sorted(map(os.fsdecode, found), key=lambda folder: (folder.count(os.sep), folder))
+
+    def has_folder(self, folder: Location) -> bool:
+        with self.connect() as connection:
+            return bool(connection.scalar(sa.select(sa.exists().where(in_folder(folder)))))
+
+    def source_files(
+        self, numbers: Sequence[int] | None = None, folder: "Location | None" = None
+    ) -> dict[SourceFile, int]:
+        """Each file, in order of path, with the number of its video."""
+        query = sa.select(files).order_by(files.c.path)
+        if folder is not None:
+            query = query.where(in_folder(folder))
+        if numbers is not None:
+            query = query.where(files.c.video.in_(numbers))
+        with self.connect() as connection:
+            return {
+                SourceFile(
+                    from_stored(path), size, modified, os.fsdecode(root), os.fsdecode(mount)
+                ): video
+                for path, video, size, modified, root, mount in connection.execute(query)
+            }
+
+    def path_of(self, video: Video) -> "Location | None":
+        return self.paths_of([video]).get(video.number)
+
+    def paths_of(
+        self, some: Iterable[Video], folder: "Location | None" = None
+    ) -> dict[int, Location]:
+        """By number: of the files that hold each video, the first that still exists."""
+        found: dict[int, Location] = {}
+        for source, number in self.source_files([video.number for video in some], folder).items():
+            if number not in found or (
+                is_reachable(source.path) and not is_reachable(found[number])
+            ):
+                found[number] = source.path
+        return found
+
+    def unchanged_source(self, video_id: str) -> "Location | None":
+        """A file that is there and still holds this video."""
+        video = self.video_with_id(video_id)
+        sources = self.source_files([video.number]) if video else ()
+        return next((source.path for source in sources if source.is_unchanged()), None)
+
+    def failures(self) -> dict[Location, Failure]:
+        with self.connect() as connection:
+            rows = connection.execute(failures.select().order_by(failures.c.path))
+            return {from_stored(path): Failure(*rest) for path, *rest in rows}

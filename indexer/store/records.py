@@ -1,0 +1,120 @@
+"""Read the table of analyses: what has been computed for each video, and what has failed."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from gtpsearch.gtp.backbone.spec import BACKBONE
+from gtpsearch.gtp.errors import GoneError
+from gtpsearch.indexer.outputs import CLIPS, ENCODINGS, Record
+from gtpsearch.indexer.sources.locations import from_stored
+from gtpsearch.indexer.store.reader import IS_HELD, Store, Video
+from gtpsearch.indexer.store.schema import analyses, videos
+
+_RECORD = analyses.c["kind", "maker", "revision", "file", "side_file", "state"]
+_COUNT = sa.select(sa.func.count()).select_from(videos)
+LATEST_SAVE = sa.select(sa.func.max(analyses.c.saved_us)).where(
+    analyses.c.kind == sa.bindparam("kind")
+)
+
+
+class ClipsState(NamedTuple):
+    """It changes whenever a video comes, goes or gets new features."""
+
+    videos: int
+    saved_us: int
+
+
+@dataclass(frozen=True)
+class Tried:
+    """A row of the table."""
+
+    video: int
+    record: Record
+    failure: str | None
+
+
+def done(store: Store, connection: sa.Connection, kind: str) -> sa.Subquery:
+    """The video, maker, revision and time of each success. Format 1 has CLIPS and ENCODINGS."""
+    if store.format_in(connection) > 1:
+        columns = analyses.c["video", "maker", "revision", "saved_us"]
+        saved = analyses.c.saved_us.is_not(None)
+        return sa.select(*columns).where(analyses.c.kind == kind, saved).subquery()
+    maker = {CLIPS: sa.literal(BACKBONE), ENCODINGS: sa.column("head")}[kind]
+    return sa.select(
+        videos.c.number.label("video"),
+        maker.label("maker"),
+        sa.literal(1).label("revision"),
+        sa.literal(0).label("saved_us"),
+    ).subquery()
+
+
+def lacking(store: Store, kind: str, makers: Collection[str], revision: int) -> dict[int, Video]:
+    """The videos for which none of these makers has computed this revision, or a later one."""
+    with store.connect() as connection:
+        rows = done(store, connection, kind)
+        good = sa.select(rows.c.video).where(rows.c.maker.in_(makers), rows.c.revision >= revision)
+        query = sa.select(videos).where(videos.c.number.not_in(good), IS_HELD)
+        return {row.number: Video(*row) for row in connection.execute(query)}
+
+
+def failed_analyses(store: Store) -> list[Tried]:
+    return _tried(store, analyses.c.saved_us.is_(None))
+
+
+def side_file_analyses(store: Store, kind: str) -> list[Tried]:
+    return _tried(store, sa.and_(analyses.c.kind == kind, analyses.c.side_file.is_not(None)))
+
+
+def _tried(store: Store, condition: sa.ColumnElement[bool]) -> list[Tried]:
+    query = sa.select(analyses.c.video, analyses.c.failure, *_RECORD).where(condition)
+    with store.connect() as connection:
+        rows = connection.execute(query).all() if store.format_in(connection) > 1 else []
+    found = []
+    for video, failure, kind, maker, revision, *names, state in rows:
+        file, side_file = (None if name is None else from_stored(name) for name in names)
+        found.append(Tried(video, Record(kind, maker, revision, file, side_file, state), failure))
+    return found
+
+
+def clips_state(store: Store) -> ClipsState:
+    """Of the whole store. It is cheap enough for every search."""
+    with store.connect() as connection:
+        latest = None
+        if store.format_in(connection) > 1:
+            latest = connection.scalar(LATEST_SAVE, {"kind": CLIPS})
+        return ClipsState(connection.execute(_COUNT).scalar_one(), latest or 0)
+
+
+def clips_state_between(store: Store, first: int, last: int) -> ClipsState:
+    with store.connect() as connection:
+        rows = done(store, connection, CLIPS)
+        query = sa.select(sa.func.count(), sa.func.max(rows.c.saved_us))
+        count, latest = connection.execute(query.where(rows.c.video.between(first, last))).one()
+    return ClipsState(count, latest or 0)
+
+
+def clips_saved(store: Store, first: int = 1, last: int | None = None) -> dict[int, int]:
+    """When the features of each video in a range of numbers were saved, in order of number."""
+    with store.connect() as connection:
+        rows = done(store, connection, CLIPS)
+        query = sa.select(rows.c.video, rows.c.saved_us).where(rows.c.video >= first)
+        query = query if last is None else query.where(rows.c.video <= last)
+        return dict(connection.execute(query.order_by(rows.c.video)).all())
+
+
+def clips_edition(store: Store, video_id: str) -> str:
+    """For the names of files that are cut from a proxy video. It is empty for the first edition."""
+    with store.connect() as connection:
+        rows = done(store, connection, CLIPS)
+        query = sa.select(rows.c.maker, rows.c.revision).join(
+            videos, videos.c.number == rows.c.video
+        )
+        if (made := connection.execute(query.where(videos.c.id == video_id)).first()) is None:
+            raise GoneError
+    if (edition := tuple(made)) == (BACKBONE, 1):
+        return ""
+    return "-" + hashlib.sha256(repr(edition).encode()).hexdigest()[:6]

@@ -1,0 +1,112 @@
+"""Write the outputs of analyses into one video's rows, within a transaction."""
+
+import itertools
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from gtpsearch.indexer.lines import Line
+from gtpsearch.indexer.outputs import CONTRASTS_FILE, ENCODINGS_FILE, FEATURES_FILE, Output, Record
+from gtpsearch.indexer.sources.locations import to_bytes
+from gtpsearch.indexer.store import schema
+from gtpsearch.indexer.store.records import LATEST_SAVE
+from gtpsearch.indexer.store.schema import analyses, clips, tracks, videos
+from gtpsearch.indexer.store.terms import line_terms
+
+_ROWS_PER_INSERT = 512
+
+Outputs = Mapping[Record, Output]
+
+
+def write_outputs(connection: sa.Connection, video_id: str, outputs: Outputs, folder: Path) -> int:
+    """Adds the video if it is new. Returns its number."""
+    facts = {name: value for output in outputs.values() for name, value in output.facts.items()}
+    number = connection.scalar(sa.select(videos.c.number).where(videos.c.id == video_id))
+    if number is None:
+        insert = videos.insert().values(id=video_id, **facts).returning(videos.c.number)
+        number = connection.execute(insert).scalar_one()
+    elif facts:
+        connection.execute(videos.update().where(videos.c.number == number).values(facts))
+    written = {name for output in outputs.values() for name in output.files}
+    if FEATURES_FILE in written:
+        _write_clips(connection, number, folder)
+    elif ENCODINGS_FILE in written:
+        _write_encodings(connection, number, folder)
+    for record, output in outputs.items():
+        forget_analysis(connection, number, record)
+        for lines in output.tracks:
+            add_track(connection, number, lines, **_origin(record))
+        # Vector indexes go by this time, so it must rise even if the clock is set back.
+        latest = connection.scalar(LATEST_SAVE, {"kind": record.kind}) or 0
+        _add_record(connection, number, record, saved_us=max(time.time_ns() // 1000, latest + 1))
+    return int(number)
+
+
+def write_failure(connection: sa.Connection, video: int, record: Record, reason: str) -> None:
+    connection.execute(analyses.delete().filter_by(video=video, saved_us=None, **_origin(record)))
+    _add_record(connection, video, record, failure=reason)
+
+
+def forget_analysis(connection: sa.Connection, video: int, record: Record) -> None:
+    for table in (analyses, tracks):
+        connection.execute(table.delete().filter_by(video=video, **_origin(record)))
+
+
+def add_track(
+    connection: sa.Connection, video: int, lines: Sequence[Line], **origin: object
+) -> None:
+    """Its lines get numbers in a row, by which a search finds their neighbours."""
+    insert = tracks.insert().values(video=video, **origin).returning(tracks.c.number)
+    track = connection.execute(insert).scalar_one()
+    last = connection.scalar(sa.select(sa.func.max(schema.lines.c.number))) or 0
+    numbered = list(enumerate(lines, last + 1))
+    rows = {
+        schema.lines: [{"number": n, "track": track, **vars(line)} for n, line in numbered],
+        schema.terms: [
+            {"term": t, "line": n} for n, line in numbered for t in line_terms(line.text)
+        ],
+    }
+    for table, some in rows.items():
+        if some:
+            connection.execute(table.insert(), some)
+
+
+def _origin(record: Record) -> dict[str, object]:
+    """What tells one of a video's analyses from the others."""
+    paths = {"file": record.file, "side_file": record.side_file}
+    return {"kind": record.kind} | {key: path and to_bytes(path) for key, path in paths.items()}
+
+
+def _add_record(connection: sa.Connection, video: int, record: Record, **outcome: object) -> None:
+    row = vars(record) | _origin(record) | outcome
+    connection.execute(analyses.insert().values(video=video, **row))
+
+
+def _write_clips(connection: sa.Connection, video: int, folder: Path) -> None:
+    connection.execute(clips.delete().where(clips.c.video == video))
+    contrasts = (folder / CONTRASTS_FILE).read_text().split()
+    columns = (_rows(folder / name, len(contrasts)) for name in (FEATURES_FILE, ENCODINGS_FILE))
+    rows = (
+        {"video": video, "clip": clip, "contrast": float(contrast), "feature": f, "encoding": e}
+        for clip, (contrast, f, e) in enumerate(zip(contrasts, *columns, strict=True))
+    )
+    while some := list(itertools.islice(rows, _ROWS_PER_INSERT)):
+        connection.execute(clips.insert(), some)
+
+
+def _write_encodings(connection: sa.Connection, video: int, folder: Path) -> None:
+    own = clips.c.video == video
+    count = connection.execute(sa.select(sa.func.count()).where(own)).scalar_one()
+    rows = enumerate(_rows(folder / ENCODINGS_FILE, count))
+    connection.execute(
+        clips.update().where(own, clips.c.clip == sa.bindparam("place")),
+        [{"place": clip, "encoding": encoding} for clip, encoding in rows],
+    )
+
+
+def _rows(path: Path, count: int) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(partial(file.read, path.stat().st_size // count), b"")

@@ -1,0 +1,171 @@
+"""Change a store. There is one writer at a time, and each change is one transaction."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from gtpsearch.gtp.errors import StoreError
+from gtpsearch.gtp.files import fingerprint, thumbnails_folder
+from gtpsearch.gtp.head.file import SHIPPED, SHIPPED_HEAD
+from gtpsearch.indexer.layout import head_name, proxy_video_name
+from gtpsearch.indexer.lines import Line, tidy
+from gtpsearch.indexer.outputs import PROXY_VIDEO_FILE, Record
+from gtpsearch.indexer.sources.files import Failure, SourceFile
+from gtpsearch.indexer.sources.locations import Location, StrPath, to_bytes
+from gtpsearch.indexer.store.database import Postgres, open_database
+from gtpsearch.indexer.store.reader import IS_HELD, Store, Video
+from gtpsearch.indexer.store.schema import failures, files, settings, videos
+from gtpsearch.indexer.store.video_writer import (
+    Outputs,
+    add_track,
+    forget_analysis,
+    write_failure,
+    write_outputs,
+)
+
+_VIDEOS_PER_DELETE = 64  # Queries wait for each transaction.
+
+
+@contextmanager
+def open_writer(place: StrPath | None, blobs: "Location | None" = None) -> Iterator["StoreWriter"]:
+    """Creates or migrates the store. `blobs` is where a new one keeps its proxy videos."""
+    with open_database(place).locked(), Store(place, migrate=True) as store:
+        writer = StoreWriter(store, blobs)
+        shutil.rmtree(writer.staging.parent, ignore_errors=True)
+        try:
+            yield writer
+        finally:
+            shutil.rmtree(writer.staging.parent, ignore_errors=True)
+
+
+class StoreWriter:
+    def __init__(self, store: Store, blobs: "Location | None") -> None:
+        self.store = store
+        self._transaction = store.database.engine.begin
+        self._place_blobs(blobs)
+        self._blobs = store.blobs
+        self.staging = store.folder / ".gtpsearch-staging" / uuid.uuid4().hex
+        """Where jobs write: on the store's disk, so that a finished proxy moves by renaming, and
+        apart from any job of a killed run that has yet to die."""
+
+    def _place_blobs(self, place: "Location | None") -> None:
+        current = self.store.setting("blobs")
+        if place is None and not current and isinstance(self.store.database, Postgres):
+            raise StoreError(
+                "A store on PostgreSQL needs a place for its proxies that every node can reach. "
+                "Give it once, as in `gtpsearch index --blobs s3://bucket/gtpsearch`."
+            )
+        if place is not None and str(place) != current:
+            if self.store.numbers() or self.store.setting("head") != SHIPPED:
+                raise StoreError(
+                    f"This store's proxies are in {self.store.blobs.root}, and stay there."
+                )
+            self.set_setting("blobs", str(place))
+
+    def save(
+        self, video_id: str, outputs: Outputs, folder: Path, sources: Sequence[SourceFile] = ()
+    ) -> None:
+        """All of it or none. A video that is new needs `sources`, the files that hold it."""
+        name = proxy_video_name(video_id)
+        # This goes first: without its rows it is merely unused, and is replaced next time.
+        if any(PROXY_VIDEO_FILE in output.files for output in outputs.values()):
+            self._blobs.put(name, folder / PROXY_VIDEO_FILE)
+        try:
+            with self._transaction() as connection:
+                _link(connection, write_outputs(connection, video_id, outputs, folder), sources)
+        except StoreError:  # Most likely the disk is full. If it was the connection, who knows.
+            if self.store.video_with_id(video_id) is None:
+                self._blobs.delete(name)
+            raise
+
+    def fail_analysis(self, video: Video, record: Record, reason: str) -> None:
+        with self._transaction() as connection:
+            write_failure(connection, video.number, record, reason)
+
+    def forget_analysis(self, video: int, record: Record) -> None:
+        with self._transaction() as connection:
+            forget_analysis(connection, video, record)
+
+    def link(self, video: Video, source: SourceFile) -> None:
+        """Record that a file holds a video that the store has, and forget where it moved from."""
+        moved = [old.path for old in self.store.source_files([video.number]) if source.was(old)]
+        with self._transaction() as connection:
+            _forget(connection, moved)
+            _link(connection, video.number, [source])
+
+    def forget(self, paths: Iterable[Location]) -> None:
+        with self._transaction() as connection:
+            _forget(connection, paths)
+
+    def fail_file(self, path: Location, failure: Failure) -> None:
+        """A file that was read and is no video holds none now, whatever it held before."""
+        with self._transaction() as connection:
+            _forget(connection, [path], [failures, files] if failure.lasting else [failures])
+            connection.execute(failures.insert().values(path=to_bytes(path), **asdict(failure)))
+
+    def drop_unlinked(self) -> None:
+        """Remove the videos that no file holds, with their proxies and cached thumbnails."""
+        with self.store.connect() as connection:
+            ids = connection.scalars(sa.select(videos.c.id).where(~IS_HELD)).all()
+        for first in range(0, len(ids), _VIDEOS_PER_DELETE):
+            with self._transaction() as connection:
+                some = ids[first : first + _VIDEOS_PER_DELETE]
+                connection.execute(videos.delete().where(videos.c.id.in_(some)))
+        for video_id in ids:
+            self._blobs.delete(proxy_video_name(video_id))
+        dropped = set(ids)
+        for path in thumbnails_folder().glob("*-*") if dropped else ():
+            if path.name.partition("-")[0] in dropped:
+                path.unlink(missing_ok=True)
+
+    def drop_stray_proxy_videos(self) -> None:
+        """A run that is killed between a proxy and its rows leaves one."""
+        ids = {video.id for video in self.store.videos().values()}
+        for video_id in set(self._blobs.proxy_video_ids()) - ids:
+            self._blobs.delete(proxy_video_name(video_id))
+
+    def set_head(self, path: Path) -> None:
+        """The store keeps a copy of any head but the shipped one, so that it stays whole."""
+        name = SHIPPED
+        if path != SHIPPED_HEAD:
+            name = fingerprint(path)
+            self.staging.mkdir(parents=True, exist_ok=True)
+            self._blobs.put(head_name(name), shutil.copyfile(path, self.staging / "head"))
+        self.set_setting("head", name)
+
+    def set_setting(self, name: str, value: str) -> None:
+        with self._transaction() as connection:
+            connection.execute(settings.update().where(settings.c.name == name).values(value=value))
+
+
+def _link(connection: sa.Connection, number: int, sources: Sequence[SourceFile]) -> None:
+    _forget(connection, [source.path for source in sources])
+    for source in sources:
+        connection.execute(
+            files.insert().values(
+                path=to_bytes(source.path),
+                video=number,
+                size_bytes=source.size_bytes,
+                modified_ns=source.modified_ns,
+                root=os.fsencode(source.root),
+                mount=os.fsencode(source.mount),
+            )
+        )
+        name = tidy([Line("name", source.path.stem)])
+        add_track(connection, number, name, kind="name", file=to_bytes(source.path))
+
+
+def _forget(
+    connection: sa.Connection,
+    paths: Iterable[Location],
+    tables: Iterable[sa.Table] = (files, failures),
+) -> None:
+    if names := [{"name": to_bytes(path)} for path in paths]:
+        for table in tables:
+            connection.execute(table.delete().where(table.c.path == sa.bindparam("name")), names)

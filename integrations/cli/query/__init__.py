@@ -1,0 +1,1 @@
+"""`gtpsearch query`."""

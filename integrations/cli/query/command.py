@@ -1,0 +1,139 @@
+"""`gtpsearch query`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gtpsearch.integrations.cli.options import (
+    Device,
+    DeviceOption,
+    JsonOption,
+    OpenOption,
+    StoreOption,
+)
+from gtpsearch.integrations.cli.terminal import tell
+
+_TRY_ALL = "--all shows the nearest videos anyway."
+
+
+class Format(StrEnum):
+    mp4 = "mp4"
+    webp = "webp"
+    gif = "gif"
+    poster = "poster"
+
+
+def _asking(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="What to look for")
+
+
+def _filter(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel="Filters")
+
+
+def _output(name: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="What to write")
+
+
+def command(
+    text: Annotated[
+        str | None, typer.Argument(metavar="TEXT", help="What is seen, or what is said.")
+    ] = None,
+    batch: Annotated[
+        Path | None,
+        _asking("--batch", "FILE", 'JSON Lines of {"query": ..., "video": optional}, for TEXT.'),
+    ] = None,
+    image: Annotated[
+        Path | None, _asking("--image", "FILE", "An example picture, alone or with TEXT.")
+    ] = None,
+    like: Annotated[
+        str | None, _asking("--like", "PATH", "More like this indexed video, or a result's id.")
+    ] = None,
+    at: Annotated[
+        list[str] | None, _asking("--at", "TIME", "Only these moments of --like, as in 1:30.")
+    ] = None,
+    not_: Annotated[
+        list[str] | None, _asking("--not", "TEXT", "Push down videos and clips that show this.")
+    ] = None,
+    video: Annotated[
+        str | None, _asking("--video", "PATH", "Skip retrieval and give this video's thumbnail.")
+    ] = None,
+    folder: Annotated[str | None, _filter("DIR", "In this folder, or below it.")] = None,
+    since: Annotated[str | None, _filter("DATE", "Recorded in or after 2019, 2019-07 ...")] = None,
+    until: Annotated[str | None, _filter("DATE", "Recorded in or before it.")] = None,
+    min_duration: Annotated[str | None, _filter("TIME", "At least 90s, 5min, 1:30 ...")] = None,
+    max_duration: Annotated[str | None, _filter("TIME", "At most this long.")] = None,
+    min_resolution: Annotated[str | None, _filter("LINES", "At least 720p, 4k ...")] = None,
+    max_resolution: Annotated[str | None, _filter("LINES", "At most this.")] = None,
+    store: StoreOption = None,
+    k: Annotated[int, typer.Option("-k", metavar="N", help="At most this many videos.")] = 10,
+    all: Annotated[
+        bool, typer.Option("--all", help="Turn off the cut-off, and show poor matches too.")
+    ] = False,
+    as_json: JsonOption = False,
+    out: Annotated[
+        Path | None, _output("--out", "For the thumbnails and the page. Default: a cache.", "DIR")
+    ] = None,
+    no_render: Annotated[bool, _output("--no-render", "No thumbnails and no page.")] = False,
+    format: Annotated[Format, _output("--format", "Of the thumbnails.")] = Format.mp4,
+    from_source: Annotated[
+        bool, _output("--from-source", "Cut the thumbnails at full size, with sound.")
+    ] = False,
+    timeline: Annotated[
+        Path | None, _output("--timeline", "The moments as OpenTimelineIO (.otio).", "FILE")
+    ] = None,
+    explain: Annotated[
+        bool, _output("--explain", "The attention, graph and pointer behind each thumbnail.")
+    ] = False,
+    open_page: OpenOption = False,
+    head: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Use this head, for this query only.")
+    ] = None,
+    vectors: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help='Use this server or "faiss", for this query only.'),
+    ] = None,
+    device: DeviceOption = Device.auto,
+) -> None:
+    """Find videos, and give each a thumbnail of the clips that show what you asked for."""
+    from gtpsearch.indexer.store.filters import Filters
+    from gtpsearch.integrations.cli.query.batch import read_questions
+    from gtpsearch.integrations.cli.query.output import Printer
+
+    output = Printer(as_json, out, not no_render, format.value, from_source, timeline, open_page)
+    filters = Filters(
+        folder=folder,
+        since=since,
+        until=until,
+        min_duration=min_duration,
+        max_duration=max_duration,
+        min_resolution=min_resolution,
+        max_resolution=max_resolution,
+    )
+    example = image or like
+    questions = read_questions(text, batch, video, store, has_example=example is not None)
+
+    from gtpsearch.query import Searcher
+
+    with Searcher(store, head=head, vectors=vectors, device=device.value) as searcher:
+        for question in questions:
+            results = searcher.search(
+                question.query,
+                image=image,
+                like=like,
+                at=at or (),
+                not_=not_ or (),
+                filters=filters,
+                k=k,
+                video=question.video,
+                all=all,
+                explain=explain,
+            )
+            title = question.query or f"like {example}"
+            output.add(searcher, question.query, title, results, announce=batch is not None)
+            if not results:
+                advice = "No other video passes the filters." if all else _TRY_ALL
+                tell(f'No match for "{title}". {advice}')
+        output.finish(searcher)

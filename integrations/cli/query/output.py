@@ -1,0 +1,130 @@
+"""What `query` prints and writes."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gtpsearch.gtp.errors import GoneError, InputError
+from gtpsearch.gtp.files import absolute, thumbnails_folder
+from gtpsearch.gtp.timeline import clock
+from gtpsearch.integrations.cli.terminal import announce_page, show, show_json, show_table, tell
+from gtpsearch.integrations.reports.display import line_text, spans_text
+from gtpsearch.integrations.reports.results_page import ResultsPage
+
+if TYPE_CHECKING:
+    from gtpsearch.query import Result, Searcher
+
+
+@dataclass
+class Printer:
+    as_json: bool
+    out: Path | None
+    renders: bool
+    format: str
+    from_source: bool
+    timeline: Path | None
+    open_page: bool
+    _page: ResultsPage = field(default_factory=ResultsPage)
+    _moments: list["Result"] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not self.renders and (self.open_page or self.from_source):
+            raise InputError("--open and --from-source need what --no-render turns off.")
+        if self.from_source and self.format != "mp4":
+            raise InputError(f"--from-source writes MP4, not {self.format}.")
+        if self.timeline is not None and self.timeline.suffix.lower() != ".otio":
+            raise InputError(f"The timeline's name, {self.timeline}, must end in .otio.")
+
+    def add(
+        self,
+        searcher: "Searcher",
+        query: str | None,
+        title: str,
+        results: Sequence["Result"],
+        *,
+        announce: bool,
+    ) -> None:
+        thumbnails: list[Path | None] = [None] * len(results)
+        if self.renders:
+            rendered = list(self._rendered(searcher, results))
+            results, small, explained = zip(*rendered, strict=True) if rendered else ((), (), ())
+            self._page.add(title, results, small, explained)
+            thumbnails = (
+                [_cut(searcher, r, self.out) for r in results] if self.from_source else [*small]
+            )
+        if self.timeline is not None:
+            self._moments += (replace(r, relevance=(), explanation=None) for r in results)
+        if self.as_json:
+            _show_json(query, results, thumbnails)
+        else:
+            if announce:
+                show(title)
+            _show_table(results, thumbnails)
+
+    def finish(self, searcher: "Searcher") -> None:
+        if self.timeline is not None:
+            tell(f"Timeline: {searcher.write_timeline(self._moments, self.timeline)}")
+        if self.renders:
+            self._page.write(path := absolute(self.out or thumbnails_folder()) / "results.html")
+            announce_page("Results page", path, self.open_page)
+
+    def _rendered(
+        self, searcher: "Searcher", results: Sequence["Result"]
+    ) -> Iterator[tuple["Result", Path, Path | None]]:
+        """With its thumbnail and any explanation. One that has just been pruned is left out."""
+        for result in results:
+            with contextlib.suppress(GoneError):
+                yield (
+                    result,
+                    searcher.render(result, out=self._small_out, format=self.format),
+                    searcher.render_explanation(result, out=self.out)
+                    if result.explanation
+                    else None,
+                )
+
+    @property
+    def _small_out(self) -> Path | None:
+        """Beside cuts from the source, small thumbnails are only for the page."""
+        return None if self.from_source else self.out
+
+
+def _cut(searcher: "Searcher", result: "Result", out: Path | None) -> Path | None:
+    try:
+        return searcher.render(result, out=out, from_source=True)
+    except InputError as error:  # One offline file must not cost the others.
+        tell(f"Not cut: {error}")
+        return None
+
+
+def _show_json(
+    query: str | None, results: Sequence["Result"], thumbnails: Sequence[Path | None]
+) -> None:
+    rows = [vars(r) | {"thumbnail": t} for r, t in zip(results, thumbnails, strict=True)]
+    for row in rows:
+        del row["relevance"], row["evidence"]
+        if row["explanation"] is None:
+            del row["explanation"]
+    show_json({"query": query, "results": rows})
+
+
+def _show_table(results: Sequence["Result"], thumbnails: Sequence[Path | None]) -> None:
+    columns: dict[str, list[str]] = {
+        "#": [str(rank) for rank in range(1, len(results) + 1)],
+        "Score": [f"{r.score:.2f}" for r in results],
+        "Video": [_name(r) for r in results],
+        "Duration": [clock(r.duration) for r in results],
+        "Clips": [spans_text(r.clips) for r in results],
+        "Words": [line_text(r.line) if r.line else "" for r in results],
+        "Thumbnail": [path.name if path else "" for path in thumbnails],
+    }
+    if filled := {header: cells for header, cells in columns.items() if any(cells)}:
+        show_table(filled, zip(*filled.values(), strict=True))
+
+
+def _name(result: "Result") -> str:
+    short = path = result.path
+    if isinstance(path, Path) and path.is_relative_to(Path.cwd()):
+        short = path.relative_to(Path.cwd())
+    return f"{short} (offline)" if result.offline else str(short)

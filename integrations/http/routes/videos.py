@@ -1,0 +1,73 @@
+"""The routes that show the store and its videos. A file is only ever named by its video's id."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import FileResponse
+
+from gtpsearch.gtp.errors import NoStoreError
+from gtpsearch.gtp.timeline import CLIP_SECONDS
+from gtpsearch.indexer.layout import proxy_video_name
+from gtpsearch.indexer.sources.locations import is_reachable
+from gtpsearch.indexer.store.records import clips_edition
+from gtpsearch.integrations.http.library import Library
+from gtpsearch.integrations.http.shapes import API, PLAYABLE_TYPES, StoreState, VideoInfo
+from gtpsearch.integrations.reports.display import printable
+
+_MAX_FOLDERS = 1000
+_FOR_A_DAY = {"Cache-Control": "private, max-age=86400"}
+
+
+def video_routes(library: Library) -> APIRouter:
+    router = APIRouter(prefix=API)
+
+    @router.get("/status")
+    def status() -> StoreState:
+        """What the store holds. One that does not exist yet is empty."""
+        try:
+            videos, duration = library.store.totals()
+        except NoStoreError:
+            return StoreState(videos=0, duration=0, indexing=False)
+        return StoreState(
+            videos=videos, duration=duration, indexing=library.store.database.is_locked()
+        )
+
+    @router.get("/folders")
+    def folders() -> list[str]:
+        """Folders to filter by: the 1,000 nearest to the top that hold videos, or lead to some."""
+        return [printable(folder) for folder in library.store.folders()[:_MAX_FOLDERS]]
+
+    @router.get("/videos/{video_id}")
+    def video(video_id: str) -> VideoInfo:
+        """One video."""
+        found = library.video(video_id)
+        if (path := library.store.path_of(found)) is None:
+            raise HTTPException(404, "This video is not in the store.")
+        return VideoInfo.of(found.id, path, found.duration_seconds, not is_reachable(path))
+
+    @router.get("/videos/{video_id}/source", response_class=FileResponse)
+    def source(video_id: str) -> FileResponse:
+        """The video's own file, if it is on this machine and unchanged. Ranges work."""
+        if not isinstance(path := library.store.unchanged_source(library.video(video_id).id), Path):
+            raise HTTPException(404, "This video's file is offline, or has changed.")
+        media_type = PLAYABLE_TYPES.get(path.suffix.lower(), "application/octet-stream")
+        return FileResponse(path, media_type=media_type)
+
+    @router.get("/videos/{video_id}/proxy", response_class=FileResponse)
+    def proxy(video_id: str) -> FileResponse:
+        """The small silent copy. Ranges work."""
+        edition = clips_edition(library.store, library.video(video_id).id)
+        copy = library.cache.folder / f"{video_id}-proxy{edition}.mp4"
+        if (path := library.store.blobs.local(proxy_video_name(video_id), copy)) == copy:
+            library.cache.note(copy)
+        if not path.exists():
+            raise HTTPException(404, "This video's proxy is missing from the store.")
+        return FileResponse(path, media_type="video/mp4")
+
+    @router.get("/videos/{video_id}/stills/{seconds}", response_class=FileResponse)
+    def still(video_id: str, seconds: int) -> FileResponse:
+        """A JPEG from the middle of the clip that holds this second."""
+        path = library.thumbnail(library.video(video_id), [seconds // CLIP_SECONDS], "poster")
+        return FileResponse(path, media_type="image/jpeg", headers=_FOR_A_DAY)
+
+    return router

@@ -1,0 +1,1 @@
+"""Results as text, and as HTML files that need no server."""

@@ -1,0 +1,1 @@
+"""Score searches and thumbnails against labels."""

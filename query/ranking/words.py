@@ -1,0 +1,38 @@
+"""Evidence from words: a subtitle, a piece of speech, a title or a name has the sentence's."""
+
+import math
+
+from gtpsearch.gtp.timeline import CLIP_SECONDS, MAX_PICKS
+from gtpsearch.indexer.lines import Line
+from gtpsearch.indexer.store.line_search import LineMatch
+from gtpsearch.indexer.store.reader import Video
+from gtpsearch.query.ranking.evidence import Evidence, Gathered
+from gtpsearch.query.ranking.inquiry import Inquiry
+
+_MOST_TERMS_COUNTED = 5
+
+
+def find(inquiry: Inquiry, _: Gathered) -> dict[Video, Evidence]:
+    # A video that is asked for by name is judged alone, whatever others are asked for with it.
+    rivals = len(inquiry.lines) if inquiry.request.videos is None else 1
+    return {
+        video: Evidence("words", "proof", _logit(m, rivals), _said_in(m.line, video), m.line)
+        for video, m in inquiry.lines.items()
+    }
+
+
+def _logit(match: LineMatch, matching_videos: int) -> float:
+    """Set by judgement, against a clear sight's 3 to 5.
+
+    A whole phrase should beat what only looks like it. A word that many videos say should not.
+    """
+    terms = min(match.found, _MOST_TERMS_COUNTED) * (1.5 if match.phrase else 1)
+    return (terms + 2 / matching_videos**0.5) * (match.found / match.wanted) ** 2
+
+
+def _said_in(line: Line, video: Video) -> tuple[int, ...]:
+    if line.start is None or line.end is None:
+        return ()
+    first = min(int(line.start // CLIP_SECONDS), video.clip_count - 1)
+    stop = min(math.ceil(line.end / CLIP_SECONDS), video.clip_count, first + MAX_PICKS)
+    return tuple(range(first, max(first + 1, stop)))

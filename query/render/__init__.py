@@ -1,0 +1,1 @@
+"""Turn results into files: thumbnails, cuts, timelines, explanations and summaries."""

@@ -1,0 +1,77 @@
+"""One search, as the CLI, the server, the hook and `eval` all hand it to the `Searcher`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.text import clean_sentence
+from gtpsearch.gtp.timeline import clip_at, seconds_of
+from gtpsearch.indexer.store.filters import Filters
+from gtpsearch.indexer.store.reader import Video
+from gtpsearch.query.example import Example
+
+MAX_RESULTS = 1000
+MAX_UNWANTED = 8
+
+
+@dataclass(frozen=True)
+class SearchRequest:
+    """The results from `offset` to `k`, or with `videos`, just those whatever their scores.
+
+    An example is an `image`, or the video to be `like`: whole, or `at` some times. With no
+    sentence and no example, a request must be for what is `typical` of its videos.
+
+    The last three are for `eval`. It ranks `among` some videos, may need no `thumbnails`, and must
+    not see people's `corrections`, which may be its very labels.
+    """
+
+    query: str | None
+    k: int = 10
+    offset: int = 0
+    videos: Sequence[Video] | None = None
+    all: bool = False
+    image: Example | None = None
+    like: Video | None = None
+    at: Sequence[float | str] = ()
+    not_: Sequence[str] = ()
+    filters: Filters = field(default_factory=Filters)
+    explain: bool = False
+    typical: bool = False
+    among: Sequence[Video] | None = None
+    thumbnails: bool = True
+    corrections: bool = True
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.k <= MAX_RESULTS:
+            raise InputError(f"k is {self.k}; it must be from 1 to {MAX_RESULTS}.")
+        if self.image is not None and self.like is not None:
+            raise InputError("Give one example: an image, or a video to be like.")
+        if self.query is None and self.image is None and self.like is None and not self.typical:
+            raise InputError("Give a sentence, an image, or a video to be like.")
+        if self.at and self.like is None:
+            raise InputError('"at" is a time in the video to be like, and there is none.')
+        if len(self.not_) > MAX_UNWANTED:
+            raise InputError(f'There are {len(self.not_)} of "not"; the limit is {MAX_UNWANTED}.')
+        for text in self.texts:
+            clean_sentence(text)
+        self.like_clips()
+
+    @property
+    def texts(self) -> list[str]:
+        return [*([] if self.query is None else [self.query]), *self.not_]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a sentence and nothing else, as people's corrections are for."""
+        return self.query is not None and not (self.image or self.like or self.not_)
+
+    def like_clips(self) -> list[int]:
+        return [
+            clip_at(_seconds(time), self.like.duration_seconds) for time in self.at if self.like
+        ]
+
+
+def _seconds(time: float | str) -> float:
+    if (seconds := seconds_of(time) if isinstance(time, str) else time) is None:
+        raise InputError(f'"at" is {time!r}. Give a time such as 12.5 or 1:30.')
+    return seconds

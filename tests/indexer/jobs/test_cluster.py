@@ -1,0 +1,184 @@
+"""Two real Ray nodes, PostgreSQL and S3, on loopback."""
+
+import os
+import shutil
+import subprocess
+
+import httpx
+import psycopg
+import pytest
+
+from gtpsearch.gtp import InputError, StoreError
+from gtpsearch.gtp.head.torch_head import save_head
+from gtpsearch.indexer import index, prune
+from gtpsearch.indexer.jobs.guard import guarded_environment
+from gtpsearch.indexer.sources.locations import locate
+from gtpsearch.indexer.store.reader import Store
+from gtpsearch.query import Searcher
+from scripts.cluster import PASSWORD, RAY_SETTINGS, SECRET_KEY, ray_cluster
+from scripts.conda import kill_tree
+from scripts.servers import GTPSEARCH, listening
+from tests.helpers import (
+    SCENES,
+    clock_video,
+    descendants,
+    frames_of,
+    held,
+    json_lines,
+    random_head,
+    run,
+    ticks,
+    wait_for,
+)
+
+
+def upload(folder, address):
+    for path in folder.rglob("*.*"):
+        (locate(address) / path.relative_to(folder).as_posix()).write_bytes(path.read_bytes())
+    return address
+
+
+def test_joining_a_cluster_keeps_the_users_settings_and_forces_no_loopback(tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    environment = guarded_environment(tmp_path, "127.0.0.1:1")
+    assert environment == {**os.environ, "RAY_USAGE_STATS_ENABLED": "0"}
+
+
+def test_our_own_workers_find_the_users_credential_files(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    (credentials := tmp_path / "home/.aws/credentials").parent.mkdir(parents=True)
+    credentials.touch()
+    (private := tmp_path / "private").mkdir()
+    assert guarded_environment(private)["HOME"] == str(private)
+    assert (private / ".aws/credentials").samefile(credentials)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["index", ".", "--ray-address", "local"], "HOST:PORT"),
+        (["index", ".", "--ray-address", "ray://127.0.0.1:1"], "Ray Client"),
+        (["index", "s3://key:hunter2/x@bucket/videos"], "Leave credentials out"),
+        (["index", "nosuch://bucket"], "Cannot use nosuch addresses"),
+        (["status", "--store", "s3://bucket/store"], "--blobs"),
+        (["status", "--store", "postgresql://me:hunter2@x@127.0.0.1/db"], "percent-encoded"),
+    ],
+)
+def test_mistakes(tmp_path, arguments, message):
+    errors = run(*arguments, status=1, cwd=tmp_path).stderr
+    assert message in errors
+    assert "hunter2" not in errors
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.slow
+def test_a_library_on_s3_that_changes(bucket, library, computed):
+    shutil.copy(library / "a.mp4", library / "100% [a] copy #1.mp4")
+    shutil.copy(library / "a.mp4", library / "._a.mp4")
+    videos = upload(library, f"{bucket}/videos")
+    assert index(f"{videos}/", exclude="er").indexed == 2
+    assert index(videos).unchanged == 2
+    assert index(f"{videos}/a.mp4").unchanged == 1
+    assert len(computed) == 2
+
+    locate(f"{videos}/a.mp4").write_bytes(clock_video(library / "a.mp4", ticks(9)).read_bytes())
+    locate(f"{videos}/deep/er/b.MKV").unlink()
+    report = index(videos)
+    assert (report.indexed, report.missing) == (1, 1)
+    assert list(map(str, prune().files)) == [f"{videos}/deep/er/b.MKV"]
+    assert held() == {"100% [a] copy #1.mp4": 3, "a.mp4": 5}
+    assert prune(videos).videos == 2
+    with pytest.raises(InputError, match="does not exist"):
+        index(f"{bucket}/typo")
+
+
+@pytest.mark.slow
+def test_a_store_on_postgresql_needs_a_place_for_its_blobs(database, bucket, library, computed):
+    with pytest.raises(StoreError, match="--blobs"):
+        index(library, store=database)
+    index(library, store=database, blobs=bucket)
+    with pytest.raises(StoreError, match="and stay there"):
+        index(library, store=database, blobs=f"{bucket}/elsewhere")
+    errors = run("status", "--store", database.replace(PASSWORD, "hunter2"), status=1).stderr
+    assert "password authentication failed" in errors
+    assert "hunter2" not in errors
+
+
+@pytest.mark.slow
+def test_a_node_dies_and_the_answers_are_those_of_a_local_run(
+    storage, database, bucket, corpus, sample_store, tmp_path, monkeypatch
+):
+    """The sample footage is on S3, and two more files are on the driver's disk alone."""
+    videos = upload(corpus, f"{bucket}/videos")
+    clock_video(tmp_path / "mine/clock.mp4", ticks(30))
+    (tmp_path / "mine/broken.mp4").write_text("not a video")
+    with ray_cluster(storage.environment) as (address, doomed):
+        command = subprocess.Popen(
+            [
+                *(GTPSEARCH, "index", videos, tmp_path / "mine", "--store", database),
+                *("--blobs", f"{bucket}/blobs", "--ray-address", address),
+            ],
+            env=os.environ | RAY_SETTINGS,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        wait_for(lambda: descendants(doomed.pid, "BackboneActor.embed") or command.poll())
+        assert command.poll() is None, command.stdout.read()
+        kill_tree(doomed)
+        output, _ = command.communicate(timeout=400)
+    assert "Indexed 5 files; 0 unchanged, 1 skipped." in output, output
+    assert "broken.mp4: not a video file" in output
+
+    local = shutil.copytree(sample_store, tmp_path / "local")
+    index(tmp_path / "mine", store=local)
+    with Store(database) as shared, Store(local) as alone:
+        assert shared.numbers() == [1, 2, 3, 4, 5]  # None was stored twice, even for a moment.
+        assert sorted(shared.blobs.proxy_video_ids()) == sorted(alone.blobs.proxy_video_ids())
+
+    # From here on there are no source files.
+    locate(videos).fs.rm(locate(videos).path, recursive=True)
+    shutil.rmtree(tmp_path / "mine")
+    with Searcher(database) as shared, Searcher(local) as alone:
+        for sentence in SCENES.values():
+            ours, theirs = (s.search(sentence, all=True) for s in (shared, alone))
+            assert [(r.id, r.clips) for r in ours] == [(r.id, r.clips) for r in theirs]
+            assert [r.score for r in ours] == pytest.approx([r.score for r in theirs], abs=1e-5)
+        movies = [s.render(ours[0], out=tmp_path / n) for s, n in ((shared, "a"), (alone, "b"))]
+        assert movies[0].read_bytes() == movies[1].read_bytes()
+
+    save_head(random_head(), tmp_path / "head")
+    index([], store=database, head=tmp_path / "head")
+    monkeypatch.setenv("GTPSEARCH_URL_KEY", "one key for all the nodes, long enough")
+    monkeypatch.setenv("GTPSEARCH_CACHE", str(tmp_path / "first"))
+    with listening("serve", "--store", database) as (first, log):
+        monkeypatch.setenv("GTPSEARCH_CACHE", str(tmp_path / "second"))
+        with listening("serve", "--store", database) as (second, _):
+            answers = [
+                httpx.get(f"{url}/api/v1/search?query=a cat", timeout=60) for url in (first, second)
+            ]
+            found, same = (answer.json()["results"][0] for answer in answers)
+            assert found["clips"] == same["clips"]
+            assert found["path"] == f"{videos}/reel.mp4"
+            for target in (found["urls"]["mp4"], found["proxy"]):
+                (tmp_path / "got.mp4").write_bytes(httpx.get(second + target, timeout=60).content)
+                assert frames_of(tmp_path / "got.mp4")
+        output += log.read_text() + answers[0].text
+
+    queried = run("query", "a cat", "--store", database, "--json")
+    assert json_lines(queried.stdout)[0]["results"][0]["path"] == f"{videos}/reel.mp4"
+    output += queried.stdout + queried.stderr + run("status", "--json", "--store", database).stdout
+    with psycopg.connect(database) as connection:
+        for table in ("settings", "files", "failures"):
+            output += str(connection.execute(f"SELECT * FROM gtpsearch.{table}").fetchall())
+    assert PASSWORD not in output
+    assert SECRET_KEY not in output
+
+
+@pytest.mark.slow
+def test_our_own_ray_reads_s3_and_a_summary_is_cut_from_there(bucket, corpus, sample_store):
+    index(upload(corpus / "photos", bucket))
+    (found,) = json_lines(
+        run("summarize", f"{bucket}/astronaut.mp4", "--from-source", "--json").stdout
+    )
+    assert frames_of(found["summary"])[-1][1].shape == (270, 480, 3)
