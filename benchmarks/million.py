@@ -3,9 +3,12 @@
 Run nothing else meanwhile. The store is made once, in WORK, and takes about 3 GB.
 """
 
+import compileall
 import json
+import os
 import shutil
 import statistics
+import subprocess
 import sys
 import time
 import uuid
@@ -36,6 +39,17 @@ from scripts.servers import GTPSEARCH
 
 SENTENCES = 50
 COLD_RUNS = 5
+
+_CPU_OF_SEARCHES = """
+import statistics, sys, time
+from gtpsearch.query import Searcher
+searcher, costs = Searcher(sys.argv[1]), []
+for text in sys.argv[2:]:
+    started = time.process_time()
+    searcher.search(text, all=True)
+    costs.append(1000 * (time.process_time() - started))
+print(statistics.median(costs))
+"""
 
 
 class ExactIndex(VectorIndex):
@@ -116,8 +130,24 @@ def filtered(folder: Path, texts: Sequence[str], under: Path) -> None:
     overlap(folder, found, under)
 
 
+def busy(folder: Path, texts: Sequence[str]) -> None:
+    """The processor time of a search while other programs want every core, against one thread."""
+    cores, others = os.sched_getaffinity(0), [sys.executable, "-c", "while True: pass"]
+    command = [sys.executable, "-c", _CPU_OF_SEARCHES, str(folder), *texts]
+    alone = float(subprocess.check_output(["taskset", "-c", str(min(cores)), *command]))
+    spinners = [subprocess.Popen(others) for _ in range(2 * len(cores))]
+    try:
+        crowded = float(subprocess.check_output(command))
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+    print(f"CPU of a search: one core {alone:.0f} ms; busy {crowded:.0f}; {crowded / alone:.2f}x")
+
+
 def cold(folder: Path, texts: Sequence[str]) -> None:
     """New processes, with the files in the system's cache. Memory is watched in a run apart."""
+    for package in ("gtp", "indexer", "query", "integrations"):  # As pip has done for theirs.
+        compileall.compile_dir(Path(__file__).parent.parent / package, quiet=1)
     sides = ([sys.executable, stock_query.__file__], [GTPSEARCH, "query", "--store", folder])
     runs = [[measure(*side, text, every_seconds=60).seconds for side in sides] for text in texts]
     theirs, mine = (statistics.median(side) for side in zip(*runs, strict=True))
@@ -148,6 +178,7 @@ def main(data: Path, work: Path) -> None:
     overlap(folder, warm(folder, texts[: SENTENCES + 5], work / "thumbnails"), folder)
     for part in ("videos/3/7", "videos/3"):  # A hundredth and a tenth.
         filtered(folder, texts[:SENTENCES], folder / part)
+    busy(folder, texts[:25])
     cold(folder, texts[-COLD_RUNS:])
     growth(folder, data, work)
 

@@ -22,7 +22,7 @@ from gtpsearch.indexer.sources.locations import StrPath
 from gtpsearch.indexer.store.clips import read_clips
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.query.embedder import RequestEmbedding
-from gtpsearch.query.ranking.evidence import Ranked
+from gtpsearch.query.ranking.evidence import Ranked, totals_of
 from gtpsearch.query.result import Clip, Explanation, Table, strip
 
 
@@ -109,7 +109,8 @@ def _covering(entry: Ranked, picks: list[Pick]) -> list[Pick]:
     """The clips that evidence points to. Unless it outweighs the pictures, picks fill up."""
     pointed = [clip for evidence in entry.evidence for clip in evidence.clips][:MAX_PICKS]
     chances = dict.fromkeys(pointed, 1.0)
-    if not (pointed and entry.total("proof") > max(0, entry.total("hint"))):
+    totals = totals_of(entry.evidence)
+    if not (pointed and totals["proof"] > max(0, totals["hint"])):
         for pick in sorted(picks, key=lambda pick: -pick.chance):
             if len(chances) < MAX_PICKS:
                 chances.setdefault(pick.clip, pick.chance)

@@ -3,8 +3,9 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -72,6 +73,7 @@ class Searcher:
             self._vectors_place = vectors
             self._vector_index: VectorIndex | None = None
             self._batcher = Batcher(self._answer_calls, most=_CALLS_PER_BATCH)
+            self._is_cold = True
             self._cache = ThumbnailCache()
             on_error.pop_all()
 
@@ -187,9 +189,25 @@ class Searcher:
         return self._batcher.submit(requests, max_waiting)
 
     def _answer_calls(self, calls: Sequence[Sequence[SearchRequest]]) -> list[Answers]:
+        requests = [request for call in calls for request in call]
+        if self._is_cold:
+            self._load_side_by_side(requests)
         with one_blas_thread:
-            answers = iter(self._answer([request for call in calls for request in call]))
+            answers = iter(self._answer(requests))
         return [list(itertools.islice(answers, len(call))) for call in calls]
+
+    def _load_side_by_side(self, requests: Sequence[SearchRequest]) -> None:
+        """Each part would load when it is first needed, but one after another."""
+        texts = [text for request in requests for text in request.texts]
+        loads: list[Callable[[], object]] = [
+            partial(self.embedder.sentences, texts),
+            self.picker.head.load,
+        ]
+        if any(request.videos is None and request.among is None for request in requests):
+            loads.append(self._vectors)
+        with ThreadPoolExecutor(len(loads)) as threads:
+            list(threads.map(operator.call, loads))
+        self._is_cold = False
 
     def _answer(self, requests: Sequence[SearchRequest]) -> Answers:
         """The flow of a search. Only the batcher's thread comes here."""

@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from enum import Enum
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -47,7 +47,7 @@ def _object(thing: Any) -> Facts:
         if not name.startswith("_") or name in ("__enter__", "__exit__")
     }
     fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
-    hashable = {"hashable": True} if thing.__hash__ else {}
+    hashable = {"hashable": True} if issubclass(thing, Hashable) else {}
     return {**_arguments(thing), **methods, **{f.name: "field" for f in fields}, **hashable}
 
 

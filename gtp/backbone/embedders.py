@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gtpsearch.gtp.backbone import onnx_towers
 from gtpsearch.gtp.backbone.embedding import Embedding
-from gtpsearch.gtp.backbone.spec import TOKENS, BackboneFiles
+from gtpsearch.gtp.backbone.spec import PAD_TOKEN, TOKENS, BackboneFiles
 from gtpsearch.gtp.runtimes.devices import CPU, runs_on_onnx, usable_cores
 from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, unit
 from gtpsearch.gtp.text import clean_sentence
@@ -19,7 +19,7 @@ from gtpsearch.gtp.text import clean_sentence
 EmbedPictures = Callable[[NDArray[np.uint8]], Halves]
 """RGB pictures (B, 224, 224, 3) to unit features (B, 768)."""
 _TextModel = Callable[[NDArray[np.int64]], list[tuple[Floats, Floats]]]
-"""Token ids (B, 64) to each sentence's vector (768) and token states (64, 768)."""
+"""Token ids (B, 64) to each sentence's vector (768), and states that start with its tokens'."""
 
 _log = logging.getLogger(__name__)
 
@@ -32,8 +32,9 @@ class SentenceEmbedder:
         self._tokenizer = SentencePieceProcessor(model_proto=files.tokenizer.read_bytes())
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
-        rows, pad = [self._token_ids(text) for text in texts], self._tokenizer.pad_id()
-        outputs = self._model(np.array([row + [pad] * (TOKENS - len(row)) for row in rows], "i8"))
+        rows = [self._token_ids(text) for text in texts]
+        ids = [row + [PAD_TOKEN] * (TOKENS - len(row)) for row in rows]
+        outputs = self._model(np.array(ids, np.int64))
         return [
             Embedding(unit(vector), states[: len(row)].copy())
             for (vector, states), row in zip(outputs, rows, strict=True)

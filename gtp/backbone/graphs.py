@@ -45,19 +45,24 @@ def vision_graph(checkpoint: Path, *, int8: bool) -> onnx.ModelProto:
             if merges and int8:
                 x, sizes = tower.merge(x, sizes, merges)
             x = tower.op("Add", x, tower.feed_forward(number, x))
-        return tower.model(TensorProto.UINT8, tower.pool(x, sizes))
+        return tower.model({"input": TensorProto.UINT8}, tower.pool(x, sizes))
 
 
 def text_graph(checkpoint: Path, *, int8: bool) -> onnx.ModelProto:
-    """From embedded tokens (64, 768) to a vector (1, 768) and the tokens' states (64, 768)."""
+    """From embedded tokens (64, 768) to a vector (1, 768), and the states of some `rows`.
+
+    The last of those must be the last token, whose state gives the vector.
+    """
     with safe_open(checkpoint, "numpy") as file:
         tower, x = _Tower("text", file.get_tensor, int8), "input"
         for number in range(LAYERS):
             x = tower.op("Add", x, tower.attend(number, x, None))
+            if number == LAYERS - 1:  # From here on, no token reads another.
+                x = tower.op("Gather", x, "rows")
             x = tower.op("Add", x, tower.feed_forward(number, x))
         states = tower.norm("final_layer_norm", x)
         vector = tower.linear("head", tower.op("Gather", states, [-1]))
-        return tower.model(TensorProto.FLOAT, vector, states)
+        return tower.model({"input": TensorProto.FLOAT, "rows": TensorProto.INT64}, vector, states)
 
 
 def round_weights(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
@@ -94,11 +99,11 @@ class _Graph:
         self.nodes.append(helper.make_node(kind, names, outputs, **attributes))
         return outputs
 
-    def model(self, input_type: int, *outputs: str) -> onnx.ModelProto:
+    def model(self, input_types: dict[str, int], *outputs: str) -> onnx.ModelProto:
         graph = helper.make_graph(
             self.nodes,
             "tower",
-            [helper.make_tensor_value_info("input", input_type, None)],
+            [helper.make_tensor_value_info(name, kind, None) for name, kind in input_types.items()],
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
             self.constants,
         )

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-from gtpsearch.gtp.backbone.spec import SHIPPED_SCALES, BackboneFiles
+from gtpsearch.gtp.backbone.spec import PAD_TOKEN, SHIPPED_SCALES, TOKENS, BackboneFiles
 from gtpsearch.gtp.files import fingerprint, replacing
 from gtpsearch.gtp.runtimes.on_numpy import Floats
 from gtpsearch.gtp.runtimes.on_onnx import Session
@@ -41,9 +41,13 @@ class TextModel:
         self._positions = self._checkpoint.get_tensor(name.format("position"))
 
     def __call__(self, ids: NDArray[np.int64]) -> list[tuple[Floats, Floats]]:
-        embedded = (np.concatenate([self._tokens[n : n + 1] for n in row]) for row in ids.tolist())
-        outputs = (self._session(input=tokens + self._positions) for tokens in embedded)
-        return [(vector[0], states) for vector, states in outputs]
+        return list(map(self._embed, ids.tolist()))
+
+    def _embed(self, ids: list[int]) -> tuple[Floats, Floats]:
+        tokens = np.concatenate([self._tokens[token : token + 1] for token in ids])
+        rows = np.array([*range(TOKENS - ids.count(PAD_TOKEN)), TOKENS - 1], np.int64)
+        vector, states = self._session(input=tokens + self._positions, rows=rows)
+        return vector[0], states
 
 
 class PictureModel:

@@ -1,6 +1,7 @@
 """Which backbone it is: its name, its shape and its files."""
 
 import logging
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ PICTURE_SIDE = 224
 PATCH_SIDE = 16
 PATCHES_ACROSS = PICTURE_SIDE // PATCH_SIDE
 TOKENS = 64
+PAD_TOKEN = 0
 VOCABULARY = 256_000
 
 # All three were fitted on this backbone, as were the numbers in `calibration`.
@@ -37,12 +39,15 @@ class BackboneFiles:
 
 def backbone_files() -> BackboneFiles:
     """Download the backbone if this user does not have it. Otherwise use no network."""
-    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants
 
     names = ("model.safetensors", "tokenizer.model")
-    cached = [try_to_load_from_cache(BACKBONE, name, revision=BACKBONE_REVISION) for name in names]
-    paths = [path for path in cached if isinstance(path, str)]
-    if len(paths) < len(names):
+    # The cache's documented layout. The hub's own lookup takes a quarter of a second to import.
+    model = Path(constants.HF_HUB_CACHE, f"models--{BACKBONE.replace('/', '--')}")
+    paths = [str(model / "snapshots" / BACKBONE_REVISION / name) for name in names]
+    if not all(map(os.path.exists, paths)):
+        from huggingface_hub import hf_hub_download
+
         _log.warning(
             "Downloading the backbone %s (1.5 GB) to %s. After this, everything works offline.",
             BACKBONE,

@@ -7,6 +7,7 @@ shape that `gtpsearch train` makes. So anyone's head runs from its own file, wit
 import json
 import subprocess
 import sys
+from collections import ChainMap
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -17,12 +18,15 @@ from gtpsearch.gtp.errors import ModelError
 from gtpsearch.gtp.files import cache_folder, fingerprint
 from gtpsearch.gtp.head.file import SHIPPED_HEAD, HeadFile, HeadShape
 from gtpsearch.gtp.head.runner import PICTURE_MEAN, Excerpt, HeadRunner, Trace, inputs_of
-from gtpsearch.gtp.runtimes.on_numpy import Floats
+from gtpsearch.gtp.runtimes.on_numpy import Floats, across_cores
 from gtpsearch.gtp.runtimes.on_onnx import Session
+from gtpsearch.gtp.timeline import WINDOW_CLIPS
 
 SHIPPED_GRAPHS = SHIPPED_HEAD.parent
 ENCODER_GRAPH, PICKER_GRAPH, WEIGHTS_READ = "encoder.onnx", "picker.onnx", "graphs.json"
 """The last lists, for each graph, the names and shapes of the weights that it reads."""
+
+_SHORT_CLIPS = WINDOW_CLIPS // 4
 
 
 class OnnxHead(HeadRunner):
@@ -35,8 +39,21 @@ class OnnxHead(HeadRunner):
             raise file.not_a_head()
         self.picture_mean = file.weights[PICTURE_MEAN]
 
+    def load(self) -> None:
+        self._picker  # noqa: B018
+
     def run(self, excerpts: Sequence[Excerpt], *, cues_only: bool = False) -> list[Trace]:
-        return list(map(Trace, *self._picker(**inputs_of(excerpts, cues_only))))
+        """A CPU pays for padding in full, so short videos run beside the long ones."""
+
+        def run_group(places: list[int]) -> dict[int, Trace]:
+            outputs = session(**inputs_of([excerpts[place] for place in places], cues_only))
+            return dict(zip(places, map(Trace, *outputs), strict=True))
+
+        session, groups = self._picker, dict[bool, list[int]]()
+        for place, excerpt in enumerate(excerpts):
+            groups.setdefault(len(excerpt.clips) <= _SHORT_CLIPS, []).append(place)
+        traces = ChainMap(*across_cores(run_group, groups.values()))
+        return [traces[place] for place in range(len(excerpts))]
 
     def _encode(self, window: Floats) -> Floats:
         return self._encoder(features=window)[0]

@@ -51,6 +51,9 @@ class HeadRunner(ABC):
         parts = [self._encode(widened(features[None, read]))[0, keep] for read, keep in windows]
         return np.concatenate(parts).astype(np.float16)
 
+    def load(self) -> None:  # noqa: B027 (not every runtime has any)
+        """Do now whatever the first `run` would have to."""
+
     @abstractmethod
     def run(self, excerpts: Sequence[Excerpt], *, cues_only: bool = False) -> list[Trace]:
         """As one batch. `cues_only` zeroes the encodings and the words."""

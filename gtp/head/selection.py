@@ -12,7 +12,7 @@ from gtpsearch.gtp.head.file import read_head
 from gtpsearch.gtp.head.onnx_head import OnnxHead
 from gtpsearch.gtp.head.runner import Excerpt, HeadRunner
 from gtpsearch.gtp.runtimes.devices import runs_on_onnx
-from gtpsearch.gtp.runtimes.on_numpy import widened
+from gtpsearch.gtp.runtimes.on_numpy import cosines_of
 from gtpsearch.gtp.timeline import CLIP_SECONDS, WINDOW_CLIPS, around, clip_span
 
 MAX_BATCH = 128
@@ -50,7 +50,7 @@ def excerpt(
 ) -> Excerpt:
     """A short video whole, or the stretches of a long one that the cosine favours, joined."""
     clips = np.arange(len(features))
-    cosines = widened(features) @ sentence.vector
+    cosines = cosines_of(features, sentence.vector)
     if len(clips) > WINDOW_CLIPS:
         clips = _favoured_clips(np.where(pickable, cosines, float(cosines.min()) - 1))
     return Excerpt(sentence, cosines, clips, features[clips], encodings[clips], pickable[clips])

@@ -8,6 +8,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from gtpsearch.gtp.runtimes.settings import SharedSetting
+
 _TELEMETRY_SWITCH = "ORT_DISABLE_TELEMETRY"
 _ERRORS_ONLY = 3
 
@@ -18,7 +20,7 @@ class Session:
     def __init__(
         self, graph: Path | bytes, threads: int, weights: Mapping[str, NDArray[Any]] | None = None
     ) -> None:
-        with _without_telemetry():
+        with _without_telemetry:
             import onnxruntime  # type: ignore[import-untyped]
 
             options = onnxruntime.SessionOptions()
@@ -36,8 +38,8 @@ class Session:
 
 
 @contextmanager
-def _without_telemetry() -> Iterator[None]:
-    """It is on by default. The switch is read at the start, and this may be someone's program."""
+def _telemetry_off() -> Iterator[None]:
+    """The switch is read at the start, and is put back because this may be someone's program."""
     before = os.environ.get(_TELEMETRY_SWITCH)
     os.environ[_TELEMETRY_SWITCH] = "1"
     try:
@@ -46,3 +48,6 @@ def _without_telemetry() -> Iterator[None]:
         os.environ.pop(_TELEMETRY_SWITCH, None)
         if before is not None:
             os.environ[_TELEMETRY_SWITCH] = before
+
+
+_without_telemetry = SharedSetting(_telemetry_off)

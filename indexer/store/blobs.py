@@ -17,8 +17,13 @@ if TYPE_CHECKING:
 
 
 _BLOCK_BYTES = 2**18  # A clip is about 30 kB. fsspec would read 50 MB ahead.
-# A proxy has no edits, and is only copied from. This opens it four times as fast.
-_PACKETS_ONLY = {"ignore_editlist": "1", "codec_whitelist": "none"}
+# A proxy video has no edits, and its index times every packet. So it opens four times as fast.
+_PACKETS_ONLY = {
+    "ignore_editlist": "1",
+    "codec_whitelist": "none",
+    "probesize": "32",
+    "fflags": "noparse+nofillin",
+}
 
 
 class Blobs:

@@ -40,7 +40,7 @@ IS_HELD = sa.exists().where(files.c.video == videos.c.number)
 """Whether any file holds a video."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Video:
     """`id` is the fingerprint of the content. `recorded` is a Unix time, if the file states one."""
 
@@ -72,7 +72,7 @@ class Store:
     """
 
     def __init__(self, place: StrPath | None, *, migrate: bool = False) -> None:
-        self.database = database.open_database(place)
+        self.database = database.open_database(place, for_searching=not migrate)
         # Saves a query for each thumbnail. The place changes only while it holds nothing.
         self._blobs_to_read = ttl_cache(ttl=1)(lambda: self.blobs)
         try:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -37,9 +38,10 @@ class Tried:
     failure: str | None
 
 
-def done(store: Store, connection: sa.Connection, kind: str) -> sa.Subquery:
+@cache
+def done(kind: str, format: int) -> sa.Subquery:
     """The video, maker, revision and time of each success. Format 1 has CLIPS and ENCODINGS."""
-    if store.format_in(connection) > 1:
+    if format > 1:
         columns = analyses.c["video", "maker", "revision", "saved_us"]
         saved = analyses.c.saved_us.is_not(None)
         return sa.select(*columns).where(analyses.c.kind == kind, saved).subquery()
@@ -55,7 +57,7 @@ def done(store: Store, connection: sa.Connection, kind: str) -> sa.Subquery:
 def lacking(store: Store, kind: str, makers: Collection[str], revision: int) -> dict[int, Video]:
     """The videos for which none of these makers has computed this revision, or a later one."""
     with store.connect() as connection:
-        rows = done(store, connection, kind)
+        rows = done(kind, store.format_in(connection))
         good = sa.select(rows.c.video).where(rows.c.maker.in_(makers), rows.c.revision >= revision)
         query = sa.select(videos).where(videos.c.number.not_in(good), IS_HELD)
         return {row.number: Video(*row) for row in connection.execute(query)}
@@ -91,7 +93,7 @@ def clips_state(store: Store) -> ClipsState:
 
 def clips_state_between(store: Store, first: int, last: int) -> ClipsState:
     with store.connect() as connection:
-        rows = done(store, connection, CLIPS)
+        rows = done(CLIPS, store.format_in(connection))
         query = sa.select(sa.func.count(), sa.func.max(rows.c.saved_us))
         count, latest = connection.execute(query.where(rows.c.video.between(first, last))).one()
     return ClipsState(count, latest or 0)
@@ -100,7 +102,7 @@ def clips_state_between(store: Store, first: int, last: int) -> ClipsState:
 def clips_saved(store: Store, first: int = 1, last: int | None = None) -> dict[int, int]:
     """When the features of each video in a range of numbers were saved, in order of number."""
     with store.connect() as connection:
-        rows = done(store, connection, CLIPS)
+        rows = done(CLIPS, store.format_in(connection))
         query = sa.select(rows.c.video, rows.c.saved_us).where(rows.c.video >= first)
         query = query if last is None else query.where(rows.c.video <= last)
         return dict(connection.execute(query.order_by(rows.c.video)).all())
@@ -109,12 +111,16 @@ def clips_saved(store: Store, first: int = 1, last: int | None = None) -> dict[i
 def clips_edition(store: Store, video_id: str) -> str:
     """For the names of files that are cut from a proxy video. It is empty for the first edition."""
     with store.connect() as connection:
-        rows = done(store, connection, CLIPS)
-        query = sa.select(rows.c.maker, rows.c.revision).join(
-            videos, videos.c.number == rows.c.video
-        )
-        if (made := connection.execute(query.where(videos.c.id == video_id)).first()) is None:
+        query = _edition_query(store.format_in(connection))
+        if (made := connection.execute(query, {"id": video_id}).first()) is None:
             raise GoneError
     if (edition := tuple(made)) == (BACKBONE, 1):
         return ""
     return "-" + hashlib.sha256(repr(edition).encode()).hexdigest()[:6]
+
+
+@cache  # Building a query takes longer than running this one.
+def _edition_query(format: int) -> "sa.Select[str, int]":
+    rows = done(CLIPS, format)
+    query = sa.select(rows.c.maker, rows.c.revision).join(videos, videos.c.number == rows.c.video)
+    return query.where(videos.c.id == sa.bindparam("id"))

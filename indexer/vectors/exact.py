@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.runtimes.on_numpy import widened
+from gtpsearch.gtp.runtimes.on_numpy import cosines_of
 from gtpsearch.indexer.store.clips import read_features
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.vectors.base import Match
@@ -17,7 +17,7 @@ def exact_search(
 ) -> list[Match]:
     def matches() -> Iterator[Match]:
         for number, features in read_features(store, store.numbers() if among is None else among):
-            cosines = widened(features) @ vector
+            cosines = cosines_of(features, vector)
             yield Match(number, int(cosines.argmax()), float(cosines.max()))
 
     return heapq.nlargest(count, matches(), key=lambda match: match.cosine)

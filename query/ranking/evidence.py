@@ -1,7 +1,7 @@
 """The one type that every kind of evidence has, and the one function that fuses them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -37,9 +37,6 @@ class Ranked:
     def line(self) -> Line | None:
         return next((one.line for one in self.evidence if one.line), None)
 
-    def total(self, role: Role) -> float:
-        return sum(one.logit for one in self.evidence if one.role == role)
-
 
 Gathered = Mapping[Video, Sequence[Evidence]]
 
@@ -52,18 +49,23 @@ def fuse(found: Gathered) -> list[Ranked]:
     - A penalty is taken off.
     - The source of an example goes first, with at least the best score.
     """
-    entries = [Ranked(video, 0, tuple(evidence)) for video, evidence in found.items()]
-    logits = list(map(_logit, entries))
-    best, order = max(logits, default=0), []
-    for entry, logit in zip(entries, logits, strict=True):
-        leads = any(one.role == "source" for one in entry.evidence)
-        order.append((not leads, -(max(best, entry.total("source")) if leads else logit), entry))
-    order.sort(key=lambda row: (*row[:2], row[2].video.id))
-    return [
-        Ranked(e.video, 1 / (1 + math.exp(min(minus, 700))), e.evidence) for _, minus, e in order
-    ]
+    totals = {video: totals_of(evidence) for video, evidence in found.items()}
+    logits = {
+        video: (max(0, t["hint"]) + t["proof"] if t["proof"] else t["hint"]) - t["penalty"]
+        for video, t in totals.items()
+    }
+    best = max(logits.values(), default=0)
+    sources = {video: max(best, t["source"]) for video, t in totals.items() if t["source"]}
+    order = sorted((logits | sources).items(), key=lambda v: (v[0] not in sources, -v[1], v[0].id))
+    return [Ranked(video, _logistic(logit), tuple(found[video])) for video, logit in order]
 
 
-def _logit(entry: Ranked) -> float:
-    hints, proofs = entry.total("hint"), entry.total("proof")
-    return (max(0, hints) + proofs if proofs else hints) - entry.total("penalty")
+def totals_of(evidence: Iterable[Evidence]) -> dict[Role, float]:
+    totals: dict[Role, float] = {"hint": 0, "proof": 0, "penalty": 0, "source": 0}
+    for one in evidence:
+        totals[one.role] += one.logit
+    return totals
+
+
+def _logistic(logit: float) -> float:
+    return 1 / (1 + math.exp(min(-logit, 700)))  # Any more would overflow.

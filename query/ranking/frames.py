@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from gtpsearch.gtp.errors import GoneError
-from gtpsearch.gtp.runtimes.on_numpy import Floats, widened
+from gtpsearch.gtp.runtimes.on_numpy import Floats, cosines_of, widened
 from gtpsearch.gtp.timeline import CLIP_SECONDS, MAX_PICKS
 from gtpsearch.indexer.store.clips import read_clips
 from gtpsearch.indexer.store.reader import Store, Video
@@ -61,7 +61,7 @@ def find(inquiry: Inquiry, found: Gathered) -> dict[Video, Evidence]:
 def _fits(store: Store, video: Video, example: Example, crops: "_Crops") -> dict[int, float]:
     """For the video's nearest clips, the correlation of each one's best frame."""
     with contextlib.suppress(GoneError):
-        cosines = widened(read_clips(store, video).features) @ widened(example.feature)
+        cosines = cosines_of(read_clips(store, video).features, widened(example.feature))
         clips = np.argsort(-cosines, kind="stable")[:_CLIPS_PER_VIDEO].tolist()
         with store.open_proxy_video(video.id) as copy:
             return {clip: crops.best_fit(list(_sketches(copy, clip))) for clip in clips}

@@ -12,12 +12,13 @@ from gtpsearch.gtp.backbone.calibration import (
     POOLING_TEMPERATURE,
     SENTENCE_SCALE,
 )
-from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, padded, unit, widened
+from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, across_cores, padded, unit, widened
 from gtpsearch.indexer.store.reader import Video
 from gtpsearch.query.ranking.evidence import Evidence, Gathered
 from gtpsearch.query.ranking.inquiry import Inquiry
 
-_PASSAGES_AT_ONCE = 16  # They stay in the processor's cache.
+_PASSAGES_PER_THREAD = 150
+_POOLED_AT_ONCE = 15  # They stay in the processor's cache.
 
 
 def find(inquiry: Inquiry, _: Gathered) -> dict[Video, Evidence]:
@@ -42,11 +43,19 @@ def passage_margins(passages: Sequence[Halves], vector: Floats) -> Floats:
 
     A passage is pooled with more weight on the clips that fit.
     """
-    pooled = np.empty((len(passages), len(vector)), np.float32)
-    for first in range(0, len(passages), _PASSAGES_AT_ONCE):
-        some = slice(first, first + _PASSAGES_AT_ONCE)
-        features = widened(padded(passages[some]))
+
+    def pooled(some: Sequence[Halves]) -> Floats:
+        features = widened(padded(some))
         weights = np.exp(features @ vector / np.float32(POOLING_TEMPERATURE))
-        pooled[some] = (weights[:, None] @ features)[:, 0]
-    pooled = unit(pooled)
-    return pooled @ vector - discounts(pooled)
+        return (weights[:, None] @ features)[:, 0]
+
+    def margins(some: Sequence[Halves]) -> Floats:
+        rows = unit(np.concatenate(list(map(pooled, _parts(some, _POOLED_AT_ONCE)))))
+        return rows @ vector - discounts(rows)
+
+    parts = across_cores(margins, _parts(passages, _PASSAGES_PER_THREAD))
+    return np.concatenate([np.zeros(0, np.float32), *parts])
+
+
+def _parts(passages: Sequence[Halves], size: int) -> list[Sequence[Halves]]:
+    return [passages[first : first + size] for first in range(0, len(passages), size)]

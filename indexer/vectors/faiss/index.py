@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gtpsearch.gtp.runtimes.devices import usable_cores
-from gtpsearch.gtp.runtimes.on_numpy import Halves
+from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, across_cores
 from gtpsearch.indexer.store.clips import read_features
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.records import clips_saved, clips_state_between
@@ -35,6 +35,8 @@ _SECONDS_BEFORE_CLUSTERING = 10  # A single `gtpsearch query` is over by then.
 _log = logging.getLogger(__name__)
 
 Scanned = tuple[NDArray[np.float32], NDArray[np.int64]]
+_Task = tuple[Segment, NDArray[np.intp], Floats]
+"""The clusters of a segment to scan, with their cosines to the query."""
 
 
 class FaissIndex(VectorIndex):
@@ -132,26 +134,33 @@ class FaissIndex(VectorIndex):
             matches += [Match(number, 0, -1.0) for number in far[: count - len(matches)]]
         return matches
 
-    def _scans(self, vector: NDArray[np.float32], kept_share: float) -> Iterator[Scanned]:
-        """The nearest clusters are chosen over all segments, since one may hold all the dogs.
+    def _scans(self, vector: Floats, kept_share: float) -> list[Scanned]:
+        def scan(task: _Task) -> Scanned:
+            part, clusters, cosines = task
+            gpu = self._gpu if part.clustered else None
+            on_gpu = gpu and gpu.scan(part.index, vector, len(clusters))
+            return on_gpu or part.scan(vector, clusters, cosines)
 
-        The fewer videos a filter keeps, the more clusters are searched.
+        # FAISS gives one query one thread. A GPU's resources are for one thread only.
+        tasks = self._tasks(vector, kept_share)
+        return list(map(scan, tasks)) if self._gpu else across_cores(scan, tasks)
+
+    def _tasks(self, vector: Floats, kept_share: float) -> Iterator[_Task]:
+        """Flat segments take longest, so they start first.
+
+        The nearest clusters are chosen over all segments, since one may hold all the dogs. The
+        fewer videos a filter keeps, the more clusters are searched.
         """
-        work = [(part, 1) for part in self._segments if not part.clustered]
+        for part in self._segments:
+            if not part.clustered:
+                yield part, np.arange(1), part.cluster_cosines(vector)
         if clustered := [part for part in self._segments if part.clustered]:
             cosines = [part.cluster_cosines(vector) for part in clustered]
             ordered = np.sort(np.concatenate(cosines))
             wanted = round(max(_MIN_CLUSTERS_SEARCHED, _SHARE_SEARCHED * len(ordered)) / kept_share)
-            nears = (int((some >= ordered[-wanted:][0]).sum()) for some in cosines)
-            work += [(part, near) for part, near in zip(clustered, nears, strict=True) if near]
-
-        def scan(part: Segment, clusters: int) -> Scanned:
-            gpu = self._gpu if part.clustered else None
-            return (gpu and gpu.scan(part.index, vector, clusters)) or part.scan(vector, clusters)
-
-        # FAISS gives one query one thread. A GPU's resources are for one thread only.
-        with ThreadPoolExecutor(1 if self._gpu else usable_cores()) as threads:
-            return threads.map(scan, *zip(*work, strict=True))
+            for part, some in zip(clustered, cosines, strict=True):
+                if len(near := np.flatnonzero(some >= ordered[-wanted:][0])):
+                    yield part, near, some[near]
 
     def _current(self, part: Segment) -> Segment | None:
         """Without the videos that the store has lost, and with any new features of the rest."""

@@ -102,7 +102,8 @@ class Segment:
     ) -> Self:
         """With the same clusters."""
         index = _faiss.deserialize_index(np.asarray(self.memory))
-        _, labels = self.scan(np.zeros(FEATURE_SIZE, np.float32))
+        zero = np.zeros(FEATURE_SIZE, np.float32)
+        _, labels = self.scan(zero, np.arange(index.nlist), self.cluster_cosines(zero))
         index.remove_ids(labels[~np.isin(labels >> CLIP_BITS, kept)])
         if added:
             index.add_with_ids(*_labelled(added))
@@ -112,16 +113,20 @@ class Segment:
     def clustered(self) -> bool:
         return bool(self.index.nlist > 1)
 
-    def cluster_cosines(self, vector: NDArray[np.float32]) -> NDArray[np.float32]:
-        return self.index.quantizer.search(vector[None], self.index.nlist)[0][0]
+    def cluster_cosines(self, vector: Floats) -> Floats:
+        centres = _faiss.downcast_index(self.index.quantizer)
+        values = faiss.rev_swig_ptr(centres.get_xb(), centres.ntotal * FEATURE_SIZE)
+        return values.reshape(-1, FEATURE_SIZE) @ vector
 
     def scan(
-        self, vector: NDArray[np.float32], clusters: int | None = None
-    ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-        """The cosine and label of each clip in the nearest `clusters`, by default in all."""
-        options = _faiss.SearchParametersIVF(nprobe=clusters or self.index.nlist)
-        _, cosines, labels = self.index.range_search(vector[None], -2.0, params=options)
-        return cosines, labels
+        self, vector: Floats, clusters: NDArray[np.intp], cosines: Floats
+    ) -> tuple[Floats, NDArray[np.int64]]:
+        """The cosine and label of each clip in some `clusters`, given their own `cosines`."""
+        self.index.nprobe = len(clusters)
+        found = self.index.range_search_preassigned(
+            vector[None], -2.0, clusters[None], cosines[None]
+        )
+        return found[1], found[2]
 
     @classmethod
     def _kept(cls, folder: Path, span: Span, index: Any) -> Self:

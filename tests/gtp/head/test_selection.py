@@ -13,6 +13,7 @@ from gtpsearch.gtp.head.file import SHIPPED_HEAD, HeadShape, read_head, write_he
 from gtpsearch.gtp.head.network.batch import Batch
 from gtpsearch.gtp.head.network.rowwise import sameness
 from gtpsearch.gtp.head.onnx_head import OnnxHead
+from gtpsearch.gtp.head.runner import Trace
 from gtpsearch.gtp.head.selection import excerpt, open_head, pickable_clips, select
 from gtpsearch.gtp.head.torch_head import TorchHead, load_head, save_head
 from gtpsearch.gtp.timeline import WINDOW_CLIPS, encoding_windows
@@ -141,13 +142,25 @@ def both_runtimes(request, tmp_path_factory):
         return OnnxHead(read_head(path), 1), TorchHead(load_head(path))
 
 
+def unpadded(trace, clips, words):
+    places, chances, attention, graph, pointer = trace
+    return Trace(
+        places.clip(max=clips),
+        chances[:clips],
+        attention[:clips, :words],
+        graph[:clips, :clips],
+        pointer[:, [*range(clips), -1]],
+    )
+
+
 @given(specs=st.lists(videos, min_size=1, max_size=4), cues_only=st.booleans())
 def test_onnx_and_torch_give_the_same_picks(both_runtimes, specs, cues_only):
     excerpts = [[made_up_excerpt(head, *spec) for spec in specs] for head in both_runtimes]
     for first, second in zip(*excerpts, strict=True):
         np.testing.assert_allclose(first.encodings, second.encodings, atol=2e-3)
     traces = (head.run(excerpts[0], cues_only=cues_only) for head in both_runtimes)
-    for first, second in zip(*traces, strict=True):
+    for one, *pair in zip(excerpts[0], *traces, strict=True):
+        first, second = (unpadded(trace, len(one.clips), len(one.sentence.words)) for trace in pair)
         assert first.places.tolist() == second.places.tolist()
         for ours, theirs in zip(first[1:], second[1:], strict=True):
             np.testing.assert_allclose(ours, theirs, atol=2e-3)

@@ -18,7 +18,7 @@ from gtpsearch.gtp.head.network.head import Head
 from gtpsearch.gtp.head.selection import excerpt, select
 from gtpsearch.gtp.head.torch_head import TorchHead, load_head
 from gtpsearch.gtp.runtimes.devices import resolve_device
-from gtpsearch.gtp.runtimes.on_numpy import one_blas_thread, widened
+from gtpsearch.gtp.runtimes.on_numpy import _blas, one_blas_thread, widened
 from gtpsearch.gtp.training.examples import Moment
 from gtpsearch.gtp.training.loss import loss
 from gtpsearch.indexer import index
@@ -53,9 +53,9 @@ def test_widening_is_exact():
 
 def test_blas_gets_its_threads_back_when_the_last_search_ends():
     def threads():
-        return {pool["num_threads"] for pool in one_blas_thread._libraries.info()}
+        return {pool["num_threads"] for pool in _blas().info()}
 
-    with one_blas_thread._libraries.limit(limits=2):
+    with _blas().limit(limits=2):
         with one_blas_thread:
             with one_blas_thread:
                 pass
