@@ -58,7 +58,7 @@ class Intake:
         self.skipped: list[Skipped] = []
         self.computed: Counter[str] = Counter()
         self._writer, self._dispatcher, self._on_saved = writer, dispatcher, on_saved
-        self._models: Any = LocalModels(writer.store.head_path())
+        self._models: Any = LocalModels(writer.store.head_path())  # Only a part of `Models`.
         self._new: dict[str, _NewVideo] = {}
 
     def skip(self, path: Location, reason: str) -> None:

@@ -28,7 +28,7 @@ def prune(
     """Forget the files under `paths`, or without any, those that are missing.
 
     Files on a drive that seems to be unplugged are kept, unless `offline`. A video goes, with its
-    proxy, thumbnails and vectors, once no file holds it.
+    proxy video, thumbnails and vectors, once no file holds it.
     """
     roots = None if paths is None else locate_all(paths)
     with Store(store) as opened:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from gtpsearch.gtp.files import fingerprint
-from gtpsearch.indexer.outputs import ENCODINGS
+from gtpsearch.indexer.analyses.encodings import Encodings
 from gtpsearch.indexer.report import Skipped
 from gtpsearch.indexer.sources.files import SourceFile, absent_files
 from gtpsearch.indexer.sources.locations import Location
@@ -35,7 +34,8 @@ class Status:
 
 def status(store: Store) -> Status:
     videos = store.videos().values()
-    head = fingerprint(store.head_path())
+    wanted = Encodings(store.head_path())
+    stale = lacking(store, wanted.kind, wanted.accepted_makers, wanted.revision)
     sources = store.source_files()
     absent = absent_files(sources)
     return Status(
@@ -51,7 +51,7 @@ def status(store: Store) -> Status:
         backbone=store.setting("backbone"),
         head=store.setting("head"),
         vectors=store.setting("vectors"),
-        videos_to_reencode=len(lacking(store, ENCODINGS, [head], 1)),
+        videos_to_reencode=len(stale),
         offline=absent.offline,
         missing=absent.missing,
         failed=list(_failed(store, sources)),

@@ -166,7 +166,7 @@ class Searcher:
     def render_summary(
         self, summary: Summary, *, out: StrPath | None = None, from_source: bool = False
     ) -> Path:
-        """Write an MP4 with chapters: from the proxy, or at full size and with sound."""
+        """Write an MP4 with chapters: from the proxy video, or at full size and with sound."""
         return self._noted(
             render_summary(self._store, summary, self._folder(out), from_source), out
         )

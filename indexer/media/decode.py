@@ -33,7 +33,7 @@ _LENIENT_TAGS: dict[str, Any] = (
 
 @dataclass(frozen=True)
 class DecodedClip:
-    """`picture` is for the backbone and `previews` for the proxy. Both are upright RGB."""
+    """`picture` is for the backbone and `previews` for the proxy video. Both are upright RGB."""
 
     picture: Pixels
     previews: list[Pixels]

@@ -93,7 +93,7 @@ def _walk(root: Path, on_skip: OnSkip, exclude: Sequence[str]) -> Iterator[Path]
                 folders.clear()
                 continue
             seen.add(real)
-            ours = PROXIES_FOLDER if DATABASE_NAME in files else None  # Proxies are videos too.
+            ours = PROXIES_FOLDER if DATABASE_NAME in files else None  # They are videos too.
             folders[:] = sorted(
                 child
                 for child in folders

@@ -1,4 +1,4 @@
-"""A store's files: proxies and heads, in a folder or at an address."""
+"""A store's files: proxy videos and heads, in a folder or at an address."""
 
 import os
 import shutil
@@ -77,7 +77,7 @@ class Blobs:
 
         path = self.root / proxy_video_name(video_id)
         with ExitStack() as stack:
-            with self._explained("read the proxy", proxy_video_name(video_id)):
+            with self._explained("read the proxy video", proxy_video_name(video_id)):
                 source = (
                     f"file:{path}"
                     if isinstance(path, Path)

@@ -51,20 +51,20 @@ class StoreWriter:
         self._place_blobs(blobs)
         self._blobs = store.blobs
         self.staging = store.folder / ".gtpsearch-staging" / uuid.uuid4().hex
-        """Where jobs write: on the store's disk, so that a finished proxy moves by renaming, and
-        apart from any job of a killed run that has yet to die."""
+        """Where jobs write: on the store's disk, so that a finished proxy video moves by renaming,
+        and apart from any job of a killed run that has yet to die."""
 
     def _place_blobs(self, place: "Location | None") -> None:
         current = self.store.setting("blobs")
         if place is None and not current and isinstance(self.store.database, Postgres):
             raise StoreError(
-                "A store on PostgreSQL needs a place for its proxies that every node can reach. "
-                "Give it once, as in `gtpsearch index --blobs s3://bucket/gtpsearch`."
+                "A store on PostgreSQL needs a place for its proxy videos that every node can "
+                "reach. Give it once, as in `gtpsearch index --blobs s3://bucket/gtpsearch`."
             )
         if place is not None and str(place) != current:
             if self.store.numbers() or self.store.setting("head") != SHIPPED:
                 raise StoreError(
-                    f"This store's proxies are in {self.store.blobs.root}, and stay there."
+                    f"This store's proxy videos are in {self.store.blobs.root}, and stay there."
                 )
             self.set_setting("blobs", str(place))
 
@@ -110,7 +110,7 @@ class StoreWriter:
             connection.execute(failures.insert().values(path=to_bytes(path), **asdict(failure)))
 
     def drop_unlinked(self) -> None:
-        """Remove the videos that no file holds, with their proxies and cached thumbnails."""
+        """Remove the videos that no file holds, with their proxy videos and cached thumbnails."""
         with self.store.connect() as connection:
             ids = connection.scalars(sa.select(videos.c.id).where(~IS_HELD)).all()
         for first in range(0, len(ids), _VIDEOS_PER_DELETE):
@@ -125,7 +125,7 @@ class StoreWriter:
                 path.unlink(missing_ok=True)
 
     def drop_stray_proxy_videos(self) -> None:
-        """A run that is killed between a proxy and its rows leaves one."""
+        """A run that is killed between a proxy video and its rows leaves one."""
         ids = {video.id for video in self.store.videos().values()}
         for video_id in set(self._blobs.proxy_video_ids()) - ids:
             self._blobs.delete(proxy_video_name(video_id))

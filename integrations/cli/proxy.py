@@ -52,7 +52,7 @@ def command(
     if bad := [pair for pair in path_map or [] if "=" not in pair]:
         raise InputError(f"--path-map {bad[0]} must be PREFIX=DIR, as in s3://media=/mnt/media.")
     if host in ("0.0.0.0", "::", "") and public_url is None:
-        raise InputError(f"With --host {host}, give --public-url: where browsers reach the proxy.")
+        raise InputError(f"With --host {host}, give --public-url: where browsers reach it.")
     from gtpsearch.integrations.elasticsearch.upstream import Upstream
 
     server = Upstream(upstream, ca_file, timeout_seconds)

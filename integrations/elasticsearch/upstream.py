@@ -1,4 +1,4 @@
-"""The search server behind the proxy."""
+"""The search server behind the search proxy."""
 
 import ssl
 from collections.abc import AsyncIterable, Iterable
@@ -28,7 +28,7 @@ class Upstream:
         if self._url.userinfo:
             raise InputError(
                 "Leave credentials out of the upstream's URL. Each client sends its own, so that "
-                "the proxy grants nothing."
+                "the search proxy grants nothing."
             )
         try:
             tls = ssl.create_default_context(cafile=ca_file)

@@ -1,1 +1,1 @@
-"""HTTP: the search API, signed thumbnails, and the proxy in front of a search server."""
+"""HTTP: the search API, the search page and signed thumbnails."""

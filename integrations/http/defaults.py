@@ -1,4 +1,4 @@
-"""Defaults that the hook, the proxy and the thumbnail server must agree on."""
+"""Defaults that the hook, the search proxy and the thumbnail server must agree on."""
 
 SERVE_PORT = 8765
 PROXY_PORT = 9201

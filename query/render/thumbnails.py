@@ -1,4 +1,4 @@
-"""Write a thumbnail's files, from the proxy or from the source."""
+"""Write a thumbnail's files, from the proxy video or from the source."""
 
 import io
 import itertools
@@ -62,7 +62,7 @@ def cut_from_source(
     if source is None:
         raise InputError(
             f"{store.path_of(video)} is offline, or has changed since it was indexed. "
-            "Only its proxy can be cut."
+            "Only its proxy video can be cut."
         )
     try:
         cut_source(source, sure_clips(clips, video.duration_seconds), path, chapters)

@@ -33,7 +33,7 @@ def cut_routes(library: Library) -> APIRouter:
 
     @router.post("/videos/{video_id}/summaries")
     def summarize(video_id: str, request: SummaryRequest) -> SummaryInfo:
-        """Make a summary of a video from its proxy."""
+        """Make a summary of a video from its proxy video."""
         with library.heavy_work():
             made = library.searcher.summarize(
                 library.video(video_id).id, request.query, length=request.length

@@ -1,4 +1,4 @@
-"""The route that serves thumbnails. It needs the store's proxies, and no model."""
+"""The route that serves thumbnails. It needs the store's proxy videos, and no model."""
 
 import time
 from typing import Literal
@@ -31,7 +31,7 @@ def thumbnail_routes(library: Library) -> APIRouter:
         except GoneError as error:
             raise HTTPException(404, str(error)) from error
         except StoreError as error:  # Its message names paths, and anyone may be asking.
-            raise HTTPException(503, "The store, or this video's proxy, cannot be read.") from error
+            raise HTTPException(503, "The store or the proxy video cannot be read.") from error
         # The name tells the content. The file's own time only tells when it was last used.
         headers = {
             "Cache-Control": f"private, max-age={int(seconds_left)}",

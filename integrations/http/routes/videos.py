@@ -61,7 +61,7 @@ def video_routes(library: Library) -> APIRouter:
         if (path := library.store.blobs.local(proxy_video_name(video_id), copy)) == copy:
             library.cache.note(copy)
         if not path.exists():
-            raise HTTPException(404, "This video's proxy is missing from the store.")
+            raise HTTPException(404, "The proxy video is missing from the store.")
         return FileResponse(path, media_type="video/mp4")
 
     @router.get("/videos/{video_id}/stills/{seconds}", response_class=FileResponse)
