@@ -71,7 +71,7 @@ class Failed:
     bug: str | None = None
 
     @classmethod
-    def of(cls, error: BaseException, trace: str | None = None) -> Self:
+    def of(cls, error: BaseException) -> Self:
         """Raises again what is the machine's or a model's fault, and would fail every job."""
         if isinstance(error, VideoError | InputError):
             return cls(str(error), not isinstance(error, UnreadableError))
@@ -79,7 +79,7 @@ class Failed:
             return cls("there was not enough memory for it", lasting=False)
         if isinstance(error, OSError | GtpSearchError):
             raise error
-        trace = trace or "".join(traceback.format_exception(error))
+        trace = "".join(traceback.format_exception(error))
         return cls(f"a bug in gtpsearch ({error!r}); left for the next run", False, trace)
 
 

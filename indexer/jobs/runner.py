@@ -52,9 +52,8 @@ class RayRunner:
                     return
                 except ray.exceptions.RayError as error:
                     cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
-                    trace = getattr(error, "traceback_str", None)
                 if not isinstance(cause, ray.exceptions.RayError):
-                    yield Failed.of(cause, trace)
+                    yield Failed.of(cause)
                     return
                 lost = self._nodes.drop_if_lost(lease)
             crashes += isinstance(cause, ray.exceptions.WorkerCrashedError) and not lost

@@ -17,7 +17,7 @@ import ray
 from gtpsearch.gtp.backbone.embedders import picture_embedder
 from gtpsearch.gtp.backbone.spec import backbone_files
 from gtpsearch.gtp.batching import joining
-from gtpsearch.gtp.errors import ModelError, UnreadableError, VideoError
+from gtpsearch.gtp.errors import ModelError, UnreadableError
 from gtpsearch.gtp.files import short_id
 from gtpsearch.gtp.head.selection import open_head
 from gtpsearch.gtp.runtimes.devices import CPU, runs_on_onnx
@@ -148,7 +148,9 @@ def video_task(
             with tempfile.TemporaryDirectory(prefix="gtpsearch") as name:
                 events = _fetch_and_work(replace(job, folder=Path(name)), content, models)
                 yield from _sending_files(events, Path(name))
-    except VideoError as error:
+    except ray.exceptions.RayError:
+        raise  # The driver knows whether to try again.
+    except Exception as error:  # noqa: BLE001 (only here is a bug's traceback at hand)
         yield Failed.of(error)
 
 
