@@ -1,6 +1,6 @@
 """Work out which analyses each stored video is missing."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gtpsearch.gtp.errors import UnreadableError
@@ -38,12 +38,13 @@ def record_of(analysis: Analysis) -> Record:
 
 
 class Planner:
-    """`found` are the files under the paths given. Other videos' files are never read."""
+    """`held` are the store's files. Only those also `found` under the paths given are read."""
 
     def __init__(
         self,
         writer: StoreWriter,
         found: Sequence[SourceFile],
+        held: Mapping[SourceFile, int],
         exclude: Sequence[str],
         on_skip: OnSkip,
         *,
@@ -51,7 +52,7 @@ class Planner:
     ) -> None:
         self._writer, self._store = writer, writer.store
         self._exclude, self._on_skip = exclude, on_skip
-        self._found, held = found, self._store.source_files()
+        self._found = found
         self._held = {source.path: number for source, number in held.items()}
         self._sources = {held[source]: source for source in reversed(found) if source in held}
         failed = () if retry_failed else failed_analyses(self._store)

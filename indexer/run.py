@@ -109,14 +109,16 @@ class _Run:
         wanted = passes(head, exact=options.exact, speech_model=options.speech_model)
         with closing(Dispatcher(options, head, self.on_progress)) as dispatcher:
             intake = Intake(writer, dispatcher, self.on_saved)
-            found = scan(present, intake.skip, exclude)
-            changes = compare(found, store.source_files(), {} if retry_failed else store.failures())
+            found, held = scan(present, intake.skip, exclude), store.source_files()
+            changes = compare(found, held, {} if retry_failed else store.failures())
             intake.take(changes, wanted[0])
-            planner = Planner(writer, found, exclude, intake.skip, retry_failed=retry_failed)
+            if changes.changed:
+                held = store.source_files()
+            planner = Planner(writer, found, held, exclude, intake.skip, retry_failed=retry_failed)
             for one in wanted:
                 intake.compute(one.stage, planner.needs(one.analyses))
         writer.drop_unlinked()
-        absent = absent_under(roots, changes, store.source_files)
+        absent = absent_under(roots, changes, held)
         return IndexReport(
             indexed=len(intake.indexed),
             unchanged=sum(path not in intake.indexed for path in changes.unchanged),

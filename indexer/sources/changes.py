@@ -60,12 +60,12 @@ def compare(
 
 
 def absent_under(
-    roots: Sequence[Location], changes: Changes, known: Callable[[], Iterable[SourceFile]]
+    roots: Sequence[Location], changes: Changes, known: Iterable[SourceFile]
 ) -> Absent:
-    """After the intake, which forgets the old paths of files that moved."""
+    """`known` is from after the intake, which forgets the old paths of files that moved."""
     wanted = set(roots)
     places = {source.root for source in changes.unseen if is_under(source.path, wanted)}
-    absent = absent_files(source for source in (known() if places else ()) if source.root in places)
+    absent = absent_files(source for source in known if source.root in places)
     return Absent(
         *([p for p in some if is_under(p, wanted)] for some in (absent.missing, absent.offline))
     )
