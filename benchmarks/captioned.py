@@ -27,11 +27,12 @@ SHOWN_FROM_CAPTIONS = 3
 
 @dataclass(frozen=True)
 class Scene:
-    """`mentions` counts the captions that name each concept."""
+    """`mentions` counts the captions that name each concept. `caption` is one of them."""
 
     features: NDArray[np.float16]
     contrasts: NDArray[np.float32]
     mentions: NDArray[np.int64]
+    caption: str
 
 
 def concept_vectors() -> NDArray[np.float32]:
@@ -54,7 +55,6 @@ def read_scenes(data: Path, *, for_calibration: bool) -> list[Scene]:
                     sum(bool(re.search(rf"\b{word}s?\b", text)) for text in row["captions"])
                     for word in CONCEPTS
                 ]
-                scenes.append(
-                    Scene(clips.features[:whole], clips.contrasts[:whole], np.array(mentions))
-                )
+                parts = clips.features[:whole], clips.contrasts[:whole]
+                scenes.append(Scene(*parts, np.array(mentions), row["captions"][7]))
     return scenes

@@ -19,7 +19,7 @@ from benchmarks.measure import Cost, measure
 from benchmarks.stock_index import MODEL
 from gtpsearch.gtp.backbone.onnx_towers import converted_tower
 from gtpsearch.gtp.backbone.spec import backbone_files
-from gtpsearch.indexer.store.clips import read_features
+from gtpsearch.indexer.store.clips import read_clips
 from gtpsearch.indexer.store.reader import Store
 from scripts.servers import GTPSEARCH
 
@@ -33,7 +33,7 @@ def ours(store: Path, videos: Sequence[Path]) -> Cost:
 
 def repeats(store: Path) -> str:
     with Store(store) as opened:
-        videos = [features for _, features in read_features(opened, opened.numbers())]
+        videos = [read_clips(opened, video).features for video in opened.videos().values()]
     same = sum(int(np.all(rows[1:] == rows[:-1], axis=1).sum()) for rows in videos)
     clips = sum(map(len, videos))
     return f"{clips} clips, {same / clips:.0%} reused"

@@ -1,8 +1,10 @@
 """A store of any size, from the real features of MSR-VTT and ActivityNet, perturbed."""
 
+import json
 import os
 import shutil
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ from gtpsearch.gtp.head.selection import open_head
 from gtpsearch.gtp.runtimes.on_numpy import Halves
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer import index
+from gtpsearch.indexer.analyses.decoding import Decoding
 from gtpsearch.indexer.analyses.passes import passes
 from gtpsearch.indexer.layout import proxy_video_name
 from gtpsearch.indexer.outputs import (
@@ -22,25 +25,28 @@ from gtpsearch.indexer.outputs import (
     ENCODINGS_FILE,
     FEATURES_FILE,
     PROXY_VIDEO_FILE,
+    SHOT_FEATURES_FILE,
+    SHOTS_FILE,
     Output,
 )
 from gtpsearch.indexer.plan import record_of
 from gtpsearch.indexer.sources.files import SourceFile
-from gtpsearch.indexer.store.clips import read_features
+from gtpsearch.indexer.store.clips import read_clips
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.writer import StoreWriter, open_writer
 
 LENGTHS = (8, 90, 1800)  # Each gets a third of the clips: 16 s, 3 minutes and an hour.
 NOISE = 0.5
+SHOT_CLIPS = 3
 
-_RECORDS = list(map(record_of, passes(SHIPPED_HEAD, exact=False, speech_model=None)[0].analyses))
+_RECORDS = list(map(record_of, passes(SHIPPED_HEAD, Decoding(), None)[0].analyses))
 
 
 def real_features(data: Path) -> NDArray[np.float32]:
     index([data / "msrvtt/videos", data / "activitynet/videos"], store=cache_folder() / "labelled")
     with Store(cache_folder() / "labelled") as store:
         return np.concatenate(
-            [rows for _, rows in read_features(store, store.numbers())], dtype="f4"
+            [read_clips(store, video).features for video in store.videos().values()], dtype="f4"
         )
 
 
@@ -52,15 +58,26 @@ def add_video(
     features.tofile(folder / FEATURES_FILE)
     encodings.tofile(folder / ENCODINGS_FILE)
     (folder / CONTRASTS_FILE).write_text("50\n" * len(features))
+    (folder / SHOT_FEATURES_FILE).touch()
+    (folder / SHOTS_FILE).write_text("".join(_shots(len(features))))
     facts = {"duration_seconds": CLIP_SECONDS * len(features), "width": 1280, "height": 720}
     outputs = (
         Output(facts | {"fps": 30}, files=[FEATURES_FILE, CONTRASTS_FILE, PROXY_VIDEO_FILE]),
+        Output(files=[SHOTS_FILE]),
         Output(files=[ENCODINGS_FILE]),
         Output({"has_sound": False}),
     )
     video_id = uuid.uuid5(uuid.NAMESPACE_URL, name).hex[:20]
     source = SourceFile(writer.store.folder / name, 1, 1, "", "")
     writer.save(video_id, dict(zip(_RECORDS, outputs, strict=True)), folder, [source])
+
+
+def _shots(clips: int) -> Iterator[str]:
+    for clip in range(0, clips, SHOT_CLIPS):
+        count = min(SHOT_CLIPS, clips - clip)
+        times = {"start": CLIP_SECONDS * clip, "end": CLIP_SECONDS * (clip + count)}
+        row = {**times, "clip": clip, "clips": count, "seconds": None, "contrast": None}
+        yield json.dumps(row) + "\n"
 
 
 def write_large_store(folder: Path, data: Path, clips: int) -> None:

@@ -60,8 +60,10 @@ class ExactIndex(VectorIndex):
         self._matches: dict[bytes, list[Match]] = {vector.tobytes(): [] for vector in vectors}
         columns = np.stack(vectors, 1)
         for video, features in read_features(store, numbers):
-            cosines = widened(features) @ columns
-            best = zip(cosines.argmax(0).tolist(), cosines.max(0).tolist(), strict=True)
+            cosines = widened(features.rows) @ columns
+            best = zip(
+                features.clips[cosines.argmax(0)].tolist(), cosines.max(0).tolist(), strict=True
+            )
             for matches, (clip, cosine) in zip(self._matches.values(), best, strict=False):
                 matches.append(Match(video, clip, cosine))
 

@@ -64,7 +64,7 @@ def small_frames(path: Path) -> np.ndarray:
 def pixel_error(result: Result | Summary, thumbnail: Path) -> float:
     """The largest mean difference of a frame from the listed one, out of 255."""
     listed = np.concatenate(
-        [np.arange(c.start * FPS, c.end * FPS, dtype=int) for c in result.clips]
+        [np.arange(round(s.start * FPS), round(s.end * FPS)) for s in result.spans]
     )
     difference = small_frames(Path(str(result.path)))[listed].astype(int) - small_frames(thumbnail)
     return float(np.abs(difference).mean((1, 2, 3)).max())

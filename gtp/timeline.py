@@ -8,8 +8,11 @@ from gtpsearch.gtp.errors import InputError
 
 CLIP_SECONDS = 2
 MAX_PICKS = 5
+SHORTEST_SPAN_SECONDS = 0.5
 WINDOW_CLIPS = 128
 """The most clips that the head reads at once, in training and in use."""
+FRAME_TOLERANCE_SECONDS = 0.001
+"""A frame that starts this soon after a time counts as starting at it, since times are rounded."""
 
 _UNIT_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 

@@ -1,10 +1,24 @@
-"""The names of the files in a store."""
+"""The names of the files in a store, and the size of its proxy videos."""
 
 import re
+
+from gtpsearch.gtp.errors import InputError
 
 DATABASE_NAME = "gtpsearch.db"
 PROXIES_FOLDER = "proxies"
 PROXY_VIDEO_NAME = re.compile(rf"{PROXIES_FOLDER}/([0-9a-f]{{2}})/(\1[0-9a-f]{{18}})\.mp4$")
+
+PROXY_HEIGHT = 240
+"""The short side, as in "240p"."""
+MIN_HEIGHT, MAX_HEIGHT = 32, 1080
+"""Of proxy videos and thumbnails."""
+
+
+def check_height(height: int | None, name: str = "height") -> None:
+    if height is not None and height not in range(MIN_HEIGHT, MAX_HEIGHT + 1, 2):
+        raise InputError(
+            f"The {name} is {height!r}; it must be even, and from {MIN_HEIGHT} to {MAX_HEIGHT}."
+        )
 
 
 def proxy_video_name(video_id: str) -> str:

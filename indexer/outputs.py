@@ -11,13 +11,15 @@ from gtpsearch.indexer.sources.locations import Location
 HALF = np.dtype("<f2")
 """Of features and encodings, from an analysis's files to the store's rows."""
 
-# The two kinds of analysis that searches depend on.
-CLIPS, ENCODINGS = "clips", "encodings"
+# The kinds of analysis that searches depend on.
+CLIPS, ENCODINGS, SHOTS = "clips", "encodings", "shots"
 
-# Large outputs stream to these files, so that no process holds a whole video's worth. Each but the
-# last has one row for each clip.
+# Large outputs stream to these files, so that no process holds a whole video's worth. The first
+# three have one row for each clip.
 FEATURES_FILE, CONTRASTS_FILE, ENCODINGS_FILE = "features", "contrasts", "encodings"
 PROXY_VIDEO_FILE = "proxy.mp4"
+# The rows of the store's table as JSON Lines, and the features of those that have their own.
+SHOTS_FILE, SHOT_FEATURES_FILE = "shots", "shot-features"
 
 
 @dataclass(frozen=True)

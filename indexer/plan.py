@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from gtpsearch.gtp.errors import UnreadableError
 from gtpsearch.indexer.analyses.base import Analysis, Reads
+from gtpsearch.indexer.layout import proxy_video_name
 from gtpsearch.indexer.outputs import CLIPS, Record
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location
@@ -21,7 +22,8 @@ AS_BEFORE = "{} (as before; --retry-failed tries it again)"
 class Need:
     """Analyses for one video, each with the record that it will leave.
 
-    `input` is the video's file or a side file. Without one, they read only stored features.
+    `input` is the video's file, its proxy video or a side file. Without one, they read only stored
+    features.
     """
 
     video: Video
@@ -38,7 +40,7 @@ def record_of(analysis: Analysis) -> Record:
 
 
 class Planner:
-    """`held` are the store's files. Only those also `found` under the paths given are read."""
+    """`held` are the store's files. Most analyses read only those `found` under the paths given."""
 
     def __init__(
         self,
@@ -58,20 +60,24 @@ class Planner:
         failed = () if retry_failed else failed_analyses(self._store)
         self._failures = {(one.video, one.record): one.failure for one in failed}
 
-    def needs(self, analyses: Sequence[Analysis]) -> list[Need]:
+    def needs(self, analyses: Sequence[Analysis], *, everywhere: bool) -> list[Need]:
         beside = [analysis for analysis in analyses if analysis.reads is Reads.SIDE_FILE]
         return [
             *self._of_videos([analysis for analysis in analyses if analysis not in beside]),
+            *(need for one in analyses if everywhere for need in self._of_other_videos(one)),
             *(need for analysis in beside for need in self._of_side_files(analysis)),
         ]
 
     def _of_videos(self, analyses: Sequence[Analysis]) -> Iterator[Need]:
-        lacks = {a: lacking(self._store, a.kind, a.accepted_makers, a.revision) for a in analyses}
+        own = (analysis for analysis in analyses if analysis.comes_with is None)
+        lacks = {a: lacking(self._store, a.kind, a.accepted_makers, a.revision) for a in own}
         videos = {number: video for some in lacks.values() for number, video in some.items()}
         for number, video in sorted(videos.items()):
             source, wanted = self._sources.get(number), list[Analysis]()
             for analysis in analyses:
-                if analysis.reads is Reads.FEATURES:
+                if analysis.comes_with is not None:
+                    due = any(a.kind == analysis.comes_with for a in wanted)
+                elif analysis.reads is Reads.FEATURES:
                     due = number in lacks[analysis] or any(a.kind == CLIPS for a in wanted)
                 else:
                     due = (
@@ -87,6 +93,23 @@ class Planner:
                 yield Need(
                     video, {a: record_of(a) for a in wanted}, source if reads_source else None
                 )
+
+    def _of_other_videos(self, analysis: Analysis) -> Iterator[Need]:
+        """Those outside the paths given that lack it altogether, if the proxy video would do."""
+        if (from_proxy := analysis.from_proxy) is None or analysis.comes_with is not None:
+            return
+        for number, video in lacking(self._store, analysis.kind, None, analysis.revision).items():
+            if number in self._sources:
+                continue
+            files = self._store.source_files([number])
+            if all(is_excluded(file.path, self._exclude) for file in files):
+                continue
+            there = [file for file in files if file.is_unchanged()]
+            proxy = [] if there else [self._store.blobs.root / proxy_video_name(video.id)]
+            chosen = analysis if there else from_proxy
+            for file in there[:1] or self._readable(proxy):
+                if self._worth_trying(number, record_of(chosen), file):
+                    yield Need(video, {chosen: record_of(chosen)}, file)
 
     def _of_side_files(self, analysis: Analysis) -> Iterator[Need]:
         """Also forgets those that are gone. One that cannot be read keeps what it gave."""

@@ -19,7 +19,7 @@ class IndexReport:
     """`indexed` counts files that were new, changed or computed again.
 
     `reencoded` counts videos brought to a new head, `subtitles` the files of them that were read,
-    and `transcribed` videos.
+    and `transcribed` videos. `upgraded` videos gained shots, or a proxy video of another height.
     `offline` and `missing` count files of the store, under the paths given, that were not found.
     """
 
@@ -31,6 +31,7 @@ class IndexReport:
     subtitles: int = 0
     transcribed: int = 0
     skipped: list[Skipped] = field(default_factory=list)
+    upgraded: int = 0
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from gtpsearch.gtp.head.file import head_path
 from gtpsearch.gtp.head.selection import open_head
 from gtpsearch.gtp.runtimes.devices import CPU
 from gtpsearch.gtp.speech import SPEECH_MODEL
+from gtpsearch.indexer.analyses.decoding import Decoding
 from gtpsearch.indexer.analyses.encodings import Encodings
 from gtpsearch.indexer.analyses.passes import passes
 from gtpsearch.indexer.analyses.speech import Speech
@@ -20,6 +21,8 @@ from gtpsearch.indexer.analyses.subtitles import Subtitles
 from gtpsearch.indexer.intake import Intake
 from gtpsearch.indexer.jobs.dispatcher import Dispatcher
 from gtpsearch.indexer.jobs.options import Options
+from gtpsearch.indexer.layout import check_height
+from gtpsearch.indexer.outputs import SHOTS
 from gtpsearch.indexer.plan import Planner
 from gtpsearch.indexer.report import IndexProgress, IndexReport
 from gtpsearch.indexer.sources.changes import absent_under, compare, reachable
@@ -49,6 +52,7 @@ def index(
     speech_model: str = SPEECH_MODEL,
     exact: bool = False,
     stall_seconds: float = STALL_SECONDS,
+    proxy_height: int | None = None,
     head: StrPath | None = None,
     vectors: str | None = None,
     blobs: "Named | None" = None,
@@ -67,10 +71,13 @@ def index(
         str(device), exact, stall_seconds, ray_address, speech_model if transcribe else None
     )
     options.check()
+    check_height(proxy_height, "proxy height")
     if head is not None:
         open_head(head_path(head), CPU)
     with open_writer(store, None if blobs is None else locate(blobs)) as writer:
         vector_index = _configure(writer, head, vectors, options.device)
+        if proxy_height is not None:
+            writer.set_setting("proxy_height", str(int(proxy_height)))
         run = _Run(writer, options, on_progress, _now_and_then(vector_index.sync))
         report = run.fill(roots, present, patterns, retry_failed=retry_failed)
         vector_index.sync()
@@ -106,7 +113,8 @@ class _Run:
         """Take in the files that are new or changed, then compute whatever is missing."""
         writer, store, options = self.writer, self.writer.store, self.options
         head = store.head_path()
-        wanted = passes(head, exact=options.exact, speech_model=options.speech_model)
+        decoding = Decoding(options.exact, int(store.setting("proxy_height")))
+        wanted = passes(head, decoding, options.speech_model)
         with closing(Dispatcher(options, head, self.on_progress)) as dispatcher:
             intake = Intake(writer, dispatcher, self.on_saved)
             found, held = scan(present, intake.skip, exclude), store.source_files()
@@ -116,7 +124,7 @@ class _Run:
                 held = store.source_files()
             planner = Planner(writer, found, held, exclude, intake.skip, retry_failed=retry_failed)
             for one in wanted:
-                intake.compute(one.stage, planner.needs(one.analyses))
+                intake.compute(one.stage, planner.needs(one.analyses, everywhere=bool(roots)))
         writer.drop_unlinked()
         absent = absent_under(roots, changes, held)
         return IndexReport(
@@ -128,6 +136,7 @@ class _Run:
             subtitles=intake.computed[Subtitles.kind],
             transcribed=intake.computed[Speech.kind],
             skipped=intake.skipped,
+            upgraded=intake.computed[SHOTS],
         )
 
 

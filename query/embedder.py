@@ -16,11 +16,12 @@ from gtpsearch.gtp.backbone.languages import as_english
 from gtpsearch.gtp.backbone.spec import backbone_files
 from gtpsearch.gtp.head.selection import pickable_clips
 from gtpsearch.gtp.runtimes.devices import usable_cores
-from gtpsearch.gtp.runtimes.on_numpy import Floats, unit, widened
-from gtpsearch.indexer.store.clips import read_clips
+from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, unit, widened
+from gtpsearch.gtp.timeline import CLIP_SECONDS, FRAME_TOLERANCE_SECONDS
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.query.example import Example, sketch_of
 from gtpsearch.query.request import SearchRequest
+from gtpsearch.query.views import Views
 
 _REMEMBERED_SENTENCES = 256  # The next page of results asks with the same sentence.
 
@@ -91,6 +92,17 @@ class Embedder:
 def _example_feature(store: Store, request: SearchRequest) -> Floats | None:
     if request.like is None:
         return None if request.image is None else widened(request.image.feature)
-    clips = read_clips(store, request.like)
-    some = request.like_clips() or pickable_clips(clips.contrasts, request.like.duration_seconds)
-    return unit(widened(clips.features[some]).mean(0))
+    views, times = Views.read(store, request.like), request.like_times()
+    clips = views.stored
+    if not times:
+        pickable = pickable_clips(clips.contrasts, request.like.duration_seconds)
+        return unit(widened(clips.features[pickable]).mean(0))
+    return unit(widened(np.stack([_feature_at(views, *time) for time in times])).mean(0))
+
+
+def _feature_at(views: Views, seconds: float, clip: int) -> Halves:
+    """A clip's start means that clip, whatever shot it opens in. Other times mean their shot."""
+    places = views.between(seconds, seconds + FRAME_TOLERANCE_SECONDS)
+    if seconds == clip * CLIP_SECONDS or not places:
+        return views.stored.features[clip]
+    return views.features(places[:1])[0]

@@ -1,14 +1,12 @@
-"""The head at query time: from ranked videos to the clips of their thumbnails."""
+"""The head at query time: from ranked videos to their thumbnails and moments."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gtpsearch.gtp.backbone.bank import clip_margins
-from gtpsearch.gtp.backbone.calibration import PICTURE_SHARE, RELEVANCE_SCALE, SHOWS_MARGIN
+from gtpsearch.gtp.backbone.calibration import PICTURE_SHARE, RELEVANCE_SCALE
 from gtpsearch.gtp.backbone.embedding import Embedding
 from gtpsearch.gtp.errors import GoneError
 from gtpsearch.gtp.files import fingerprint
@@ -16,20 +14,39 @@ from gtpsearch.gtp.head.file import head_path
 from gtpsearch.gtp.head.runner import Excerpt
 from gtpsearch.gtp.head.selection import Pick, excerpt, open_head, pickable_clips, select
 from gtpsearch.gtp.runtimes.devices import usable_cores
-from gtpsearch.gtp.runtimes.on_numpy import Floats, unit, widened
-from gtpsearch.gtp.timeline import CLIP_SECONDS, MAX_PICKS, clip_span
+from gtpsearch.gtp.runtimes.on_numpy import Floats, unit
+from gtpsearch.gtp.timeline import CLIP_SECONDS, MAX_PICKS
 from gtpsearch.indexer.sources.locations import StrPath
-from gtpsearch.indexer.store.clips import read_clips
-from gtpsearch.indexer.store.reader import Store, Video
+from gtpsearch.indexer.store.annotations import Annotations
+from gtpsearch.indexer.store.reader import Store
 from gtpsearch.query.embedder import RequestEmbedding
 from gtpsearch.query.ranking.evidence import Ranked, totals_of
+from gtpsearch.query.ranking.inquiry import Inquiry
+from gtpsearch.query.ranking.words import said_in
 from gtpsearch.query.result import Clip, Explanation, Table, strip
+from gtpsearch.query.shots.judge import Judge
+from gtpsearch.query.shots.moments import moments_of
+from gtpsearch.query.shots.trimming import Choice, Trimmed, trim
+from gtpsearch.query.views import Views
+
+_CLIPS_PER_BATCH = 50_000  # A batch holds all features of its videos.
 
 
 @dataclass(frozen=True)
 class Picked:
-    clips: tuple[Clip, ...]
+    thumbnail: Trimmed
+    moments: tuple[Clip, ...] | None
     relevance: tuple[float, ...]
+    excerpt: Excerpt
+
+
+@dataclass(frozen=True)
+class _Read:
+    entry: Ranked
+    inquiry: Inquiry
+    corrected: Sequence[int]
+    views: Views
+    judge: Judge
     excerpt: Excerpt
 
 
@@ -42,14 +59,22 @@ class Picker:
         self._path: Path | None = None
         self._follow()
 
-    def pick(self, pairs: Iterable[tuple[Ranked, RequestEmbedding]]) -> list[Picked | None]:
-        """All in one batch. None for a video that has just been pruned."""
+    def pick(self, pages: Iterable[tuple[Inquiry, Sequence[Ranked]]]) -> Iterator[Picked | None]:
+        """For each entry, in as few batches as memory allows. None if it has just been pruned."""
         self._follow()
-        asked = [(entry, wanted, self._excerpt(entry.video, wanted)) for entry, wanted in pairs]
-        thumbnails = iter(select(self.head, [e for *_, e in asked if e]))
-        return [
-            _picked(entry, wanted, e, next(thumbnails)) if e else None for entry, wanted, e in asked
-        ]
+        batch: list[_Read | None] = []
+        clips = 0
+        for inquiry, page in pages:
+            request, chosen = inquiry.request, {}
+            if request.is_plain and request.corrections:
+                videos = [entry.video for entry in page]
+                chosen = Annotations(self._store).chosen(str(request.query), videos)
+            for entry in page:
+                batch.append(self._read(entry, inquiry, chosen.get(entry.video.id, ())))
+                if (clips := clips + entry.video.clip_count) >= _CLIPS_PER_BATCH:
+                    yield from self._run(batch)
+                    batch, clips = [], 0
+        yield from self._run(batch)
 
     def explain(self, picked: Picked, words: Sequence[str]) -> Explanation:
         (trace,), clips = self.head.run([picked.excerpt]), picked.excerpt.clips
@@ -72,49 +97,63 @@ class Picker:
             self.head = open_head(path, self._device, usable_cores())
             self._path, self._head_id = path, fingerprint(path)
 
-    def _excerpt(self, video: Video, wanted: RequestEmbedding) -> Excerpt | None:
+    def _run(self, batch: Sequence[_Read | None]) -> list[Picked | None]:
+        picks = iter(select(self.head, [read.excerpt for read in batch if read]))
+        return [_picked(read, next(picks)) if read else None for read in batch]
+
+    def _read(self, entry: Ranked, inquiry: Inquiry, corrected: Sequence[int]) -> _Read | None:
+        """A short shot that fits better than its clip stands in for it, under the same encoding."""
         try:
-            clips = read_clips(self._store, video)
+            views = Views.read(self._store, entry.video)
         except GoneError:
             return None
-        encodings = clips.encodings
-        if clips.head != self._head_id:
-            encodings = self.head.encode_video(clips.features)
-        pickable = pickable_clips(clips.contrasts, video.duration_seconds)
+        encodings, wanted = views.stored.encodings, inquiry.embedding
+        if views.stored.head != self._head_id:
+            encodings = self.head.encode_video(views.stored.features)
+        judge = Judge(views, wanted)
+        clips, rows = views.standing_in(judge.cosines)
+        pickable = pickable_clips(clips.contrasts, entry.video.duration_seconds)
         if wanted.unwanted:
-            pickable = _without_unwanted(pickable, clips.features, wanted.unwanted)
-        sentence = self._sentence(wanted)
-        if sentence is None:  # Then what is most typical of the video.
-            sentence = Embedding.wordless(widened(clips.features[pickable]).mean(0))
-        return excerpt(sentence, clips.features, encodings, pickable)
+            clean = pickable & np.isin(rows, views.row[judge.allowed])
+            pickable = clean if clean.any() else pickable
+        sentence = self._sentence(wanted) or Embedding.wordless(judge.direction)
+        # Only for a sentence with an example does the head look in another direction.
+        cosines = None if wanted.sentence and wanted.picture is not None else judge.cosines[rows]
+        made = excerpt(sentence, clips.features, encodings, pickable, cosines)
+        return _Read(entry, inquiry, corrected, views, judge, made)
 
     def _sentence(self, wanted: RequestEmbedding) -> Embedding | None:
-        if wanted.picture is None:
+        if wanted.picture is None or wanted.sentence is None:
             return wanted.sentence
-        if wanted.sentence is None:
-            return Embedding.wordless(wanted.picture)
         look = unit(wanted.picture - self.head.picture_mean)
         return Embedding(wanted.sentence.vector + PICTURE_SHARE * look, wanted.sentence.words)
 
 
-def _picked(entry: Ranked, wanted: RequestEmbedding, e: Excerpt, picks: list[Pick]) -> Picked:
-    if wanted.picture is not None and wanted.sentence is None:
+def _picked(read: _Read, picks: list[Pick]) -> Picked:
+    e, inquiry, video = read.excerpt, read.inquiry, read.entry.video
+    request, moments = inquiry.request, None
+    if inquiry.embedding.picture is not None and inquiry.embedding.sentence is None:
         picks = _with_nearest(picks, e)
-    seconds = entry.video.duration_seconds
-    clips = (Clip(*clip_span(p.clip, seconds), p.chance) for p in _covering(entry, picks))
-    return Picked(tuple(clips), strip(np.exp((e.cosines - e.cosines.max()) / RELEVANCE_SCALE)), e)
+    corrected = read.corrected
+    choice = Choice({}, corrected) if corrected else _choice(read.entry, picks)
+    thumbnail = trim(read.views, read.judge, choice, request.seconds)
+    if request.moments:
+        said = (Clip(*line) for line in said_in(inquiry, video))
+        moments = moments_of(read.views, read.judge, said, thumbnail.spans if corrected else ())
+    relevance = strip(np.exp((e.cosines - e.cosines.max()) / RELEVANCE_SCALE))
+    return Picked(thumbnail, moments, relevance, e)
 
 
-def _covering(entry: Ranked, picks: list[Pick]) -> list[Pick]:
+def _choice(entry: Ranked, picks: list[Pick]) -> Choice:
     """The clips that evidence points to. Unless it outweighs the pictures, picks fill up."""
-    pointed = [clip for evidence in entry.evidence for clip in evidence.clips][:MAX_PICKS]
-    chances = dict.fromkeys(pointed, 1.0)
-    totals = totals_of(entry.evidence)
-    if not (pointed and totals["proof"] > max(0, totals["hint"])):
-        for pick in sorted(picks, key=lambda pick: -pick.chance):
-            if len(chances) < MAX_PICKS:
-                chances.setdefault(pick.clip, pick.chance)
-    return [Pick(*pair) for pair in sorted(chances.items())]
+    pointing = next((evidence for evidence in entry.evidence if evidence.clips), None)
+    if pointing is None:
+        return Choice({pick.clip: pick.chance for pick in picks})
+    totals, sure = totals_of(entry.evidence), pointing.clips[:MAX_PICKS]
+    room = 0 if totals["proof"] > max(0, totals["hint"]) else MAX_PICKS - len(sure)
+    others = sorted((pick for pick in picks if pick.clip not in sure), key=lambda p: -p.chance)
+    chances = {pick.clip: pick.chance for pick in others[:room]}
+    return Choice(chances, sure, pointing.line, frame=pointing.role == "source")
 
 
 def _with_nearest(picks: list[Pick], e: Excerpt) -> list[Pick]:
@@ -125,12 +164,3 @@ def _with_nearest(picks: list[Pick], e: Excerpt) -> list[Pick]:
         return picks
     best = sorted(picks, key=lambda pick: -pick.chance)[: MAX_PICKS - 1]
     return sorted([*best, Pick(nearest, best[0].chance)], key=lambda pick: pick.clip)
-
-
-def _without_unwanted(
-    pickable: NDArray[np.bool_], features: NDArray[np.float16], unwanted: Sequence[Floats]
-) -> NDArray[np.bool_]:
-    """If every clip shows an unwanted thing, the half that show it least are left."""
-    shown = clip_margins(features, np.stack(unwanted)).max(0)
-    clean = pickable & (shown < SHOWS_MARGIN)
-    return clean if clean.any() else pickable & (shown <= np.median(shown[pickable]))

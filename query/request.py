@@ -1,11 +1,12 @@
 """One search, as the CLI, the server, the hook and `eval` all hand it to the `Searcher`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import clean_sentence
-from gtpsearch.gtp.timeline import clip_at, seconds_of
+from gtpsearch.gtp.timeline import SHORTEST_SPAN_SECONDS, clip_at, seconds_of
 from gtpsearch.indexer.store.filters import Filters
 from gtpsearch.indexer.store.reader import Video
 from gtpsearch.query.example import Example
@@ -36,6 +37,8 @@ class SearchRequest:
     not_: Sequence[str] = ()
     filters: Filters = field(default_factory=Filters)
     explain: bool = False
+    moments: bool = False
+    length: float | str | None = None
     typical: bool = False
     among: Sequence[Video] | None = None
     thumbnails: bool = True
@@ -54,7 +57,19 @@ class SearchRequest:
             raise InputError(f'There are {len(self.not_)} of "not"; the limit is {MAX_UNWANTED}.')
         for text in self.texts:
             clean_sentence(text)
-        self.like_clips()
+        if not self.seconds >= SHORTEST_SPAN_SECONDS:
+            raise InputError(
+                f"The length is {self.length!r}. Give a time of at least "
+                f"{SHORTEST_SPAN_SECONDS} s, such as 4 or 4s."
+            )
+        self.like_times()
+
+    @property
+    def seconds(self) -> float:
+        """The longest that a thumbnail may be."""
+        if isinstance(self.length, str):
+            return seconds_of(self.length) or 0
+        return math.inf if self.length is None else self.length
 
     @property
     def texts(self) -> list[str]:
@@ -65,10 +80,10 @@ class SearchRequest:
         """Whether it is a sentence and nothing else, as people's corrections are for."""
         return self.query is not None and not (self.image or self.like or self.not_)
 
-    def like_clips(self) -> list[int]:
-        return [
-            clip_at(_seconds(time), self.like.duration_seconds) for time in self.at if self.like
-        ]
+    def like_times(self) -> list[tuple[float, int]]:
+        """Each with its clip."""
+        times = map(_seconds, self.at)
+        return [(time, clip_at(time, self.like.duration_seconds)) for time in times if self.like]
 
 
 def _seconds(time: float | str) -> float:

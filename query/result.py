@@ -1,12 +1,12 @@
 """What a search returns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.timeline import clip_span
+from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.sources.locations import Location
 from gtpsearch.query.ranking.evidence import Evidence
@@ -18,9 +18,10 @@ Table = tuple[tuple[float, ...], ...]
 
 @dataclass(frozen=True)
 class Clip:
-    """Times are in seconds. `score` is the head's estimate that the clip shows the sentence.
+    """A range of a video in seconds, with an estimate from 0 to 1 that it shows the sentence.
 
-    It is 1 where people chose the clip, or it holds a line that matched or the example's frame.
+    Among a result's `clips`, the `score` is the head's. It is 1 where people chose the clip, or it
+    holds a line that matched or the example's frame.
     """
 
     start: float
@@ -46,7 +47,11 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Result:
-    """A video and its thumbnail's clips. `score` is from 0 to 1, and 0.5 is the cut-off.
+    """A video and its thumbnail. `score` is from 0 to 1, and 0.5 is the cut-off.
+
+    `clips` are the picks, on the grid of 2 s. The thumbnail plays `spans`: the picks, trimmed to
+    the shots that match. `poster` is the time of its best frame. `moments`, if they were asked for,
+    are all the ranges that match. Replace `clips` or `spans`, and the new ranges are rendered.
 
     It is `offline` if its file cannot be reached now. `line` has the words that matched, if any
     did. `relevance` runs over the whole video in equal steps, and is 1 where it looks most right.
@@ -63,17 +68,50 @@ class Result:
     relevance: tuple[float, ...] = field(default=(), repr=False)
     explanation: Explanation | None = field(default=None, repr=False)
     evidence: tuple[Evidence, ...] = field(default=(), repr=False, compare=False)
+    spans: tuple[Clip, ...] = ()
+    poster: float | None = None
+    moments: tuple[Clip, ...] | None = None
+    _made_with: tuple[object, ...] = field(default=(), repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        """A copy must not keep what followed from the ranges that it replaces."""
+        clips, spans, *rest = self._made_with or (self.clips, self.spans)
+        if not self.spans or (self.clips != clips and self.spans == spans):
+            object.__setattr__(self, "spans", tuple(self.clips))
+        for name, before in zip(("poster", "moments"), rest, strict=False):
+            if self.spans != spans and getattr(self, name) == before:
+                object.__setattr__(self, name, None)
+        object.__setattr__(self, "_made_with", (self.clips, self.spans, self.poster, self.moments))
 
 
-def sure_clips(numbers: Iterable[int], duration_seconds: float) -> tuple[Clip, ...]:
-    return tuple(Clip(*clip_span(number, duration_seconds), 1.0) for number in numbers)
+def exported(result: Result) -> tuple[Clip, ...]:
+    """What a timeline, or a cut from the source, holds of a result."""
+    return result.spans if result.moments is None else result.moments
 
 
-def spans(clips: Sequence[Clip]) -> list[tuple[float, float]]:
-    """The start and end of each run of clips that touch."""
-    starts, ends = [clip.start for clip in clips], [clip.end for clip in clips]
-    firsts = [start for start in starts if start not in ends]
-    return list(zip(firsts, [end for end in ends if end not in starts], strict=True))
+def times_in(result: Result) -> list[float]:
+    """For each clip, a time in the longest part of it that the thumbnail plays."""
+    times = []
+    for clip in result.clips:
+        parts = ((max(clip.start, s.start), min(clip.end, s.end)) for s in result.spans)
+        start, end = max(parts, key=lambda part: part[1] - part[0])
+        times.append((start + end) / 2 if start < end else clip.start)
+    return times
+
+
+def joined(ranges: Iterable[Clip], gap_seconds: float = 0) -> tuple[Clip, ...]:
+    """Those that touch, or nearly, become one with the best of their scores."""
+    runs: list[Clip] = []
+    for one in ranges:
+        if runs and 0 <= one.start - runs[-1].end <= gap_seconds:
+            runs[-1] = Clip(runs[-1].start, one.end, max(one.score, runs[-1].score))
+        else:
+            runs.append(one)
+    return tuple(runs)
+
+
+def clip_numbers(clips: Iterable[Clip]) -> list[int]:
+    return [int(clip.start // CLIP_SECONDS) for clip in clips]
 
 
 def strip(values: NDArray[np.floating]) -> tuple[float, ...]:

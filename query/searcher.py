@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from gtpsearch.gtp.batching import Batcher
 from gtpsearch.gtp.errors import InputError
@@ -18,7 +18,6 @@ from gtpsearch.gtp.runtimes.devices import resolve_device
 from gtpsearch.gtp.runtimes.on_numpy import one_blas_thread
 from gtpsearch.gtp.summary.request import Length, concepts_of
 from gtpsearch.indexer.sources.locations import Named, StrPath, is_reachable, locate
-from gtpsearch.indexer.store.annotations import Annotations
 from gtpsearch.indexer.store.filters import Filters
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.vectors import open_vector_index
@@ -32,10 +31,10 @@ from gtpsearch.query.ranking.ranker import page_of
 from gtpsearch.query.render.cache import ThumbnailCache
 from gtpsearch.query.render.explanations import render_explanation
 from gtpsearch.query.render.summaries import render_summary
-from gtpsearch.query.render.thumbnails import clip_numbers, render, render_from_source
+from gtpsearch.query.render.thumbnails import Thumbnail, render, render_from_source
 from gtpsearch.query.render.timelines import timeline
 from gtpsearch.query.request import SearchRequest
-from gtpsearch.query.result import Explanation, Result, sure_clips
+from gtpsearch.query.result import Explanation, Result, times_in
 from gtpsearch.query.summary import Summary, summarize
 
 if TYPE_CHECKING:
@@ -90,16 +89,19 @@ class Searcher:
         video: "Named | None" = None,
         all: bool = False,
         explain: bool = False,
+        moments: bool = False,
+        length: float | str | None = None,
     ) -> list[Result]:
         """Up to `k` videos, best first, and none if nothing matches. With `all`, poor ones too.
 
         Ask with a sentence, an example, or both. An example is an `image`, or a result or video to
         be `like`, whole or `at` some times. What shows `not_` is pushed down. `video` skips
-        retrieval and always gives that video.
+        retrieval and always gives that video. `moments` adds every range that matches, and `length`
+        is the longest that a thumbnail may be, in seconds.
         """
         at = at if isinstance(at, Sequence) and not isinstance(at, str) else [at]
         if isinstance(like, Result):
-            at = at or [clip.start for clip in like.clips]
+            at = at or times_in(like)
             like = like.id
         request = SearchRequest(
             query,
@@ -112,6 +114,8 @@ class Searcher:
             not_=[not_] if isinstance(not_, str) else not_,
             filters=filters or Filters(),
             explain=explain,
+            moments=moments,
+            length=length,
         )
         (results,) = self.submit([request]).result()
         if video is None or not results or video == results[0].id:
@@ -126,29 +130,26 @@ class Searcher:
         out: StrPath | None = None,
         format: str = "mp4",
         from_source: bool = False,
+        height: int | None = None,
     ) -> Path:
         """Write a result's thumbnail as "mp4", "webp", "gif" or "poster", and give its path.
 
         It goes in the folder `out`, or else in a cache of bounded size. `from_source` cuts an MP4
-        at full size and with sound.
+        at full size and with sound, of the result's moments if it was found with those.
         """
         if from_source and format != "mp4":
             raise InputError(f"A cut from the source is an MP4, and cannot be a {format}.")
-        best = max(result.clips, key=lambda clip: clip.score)
-        clips, folder = (
-            clip_numbers([best] if format == "poster" else result.clips),
-            self._folder(out),
-        )
+        thumbnail = Thumbnail.of(result, "source" if from_source else format, height)
         if from_source:
-            return self._noted(render_from_source(self._store, result.id, clips, folder), out)
-        return self._noted(render(self._store, result.id, clips, folder, format), out)
+            return self._noted(render_from_source(self._store, thumbnail, self._folder(out)), out)
+        return self._noted(render(self._store, thumbnail, self._folder(out), format), out)
 
     def render_explanation(self, result: Result, *, out: StrPath | None = None) -> Path:
         """Draw the heat maps of a result that was found with `explain`, as an SVG."""
         return self._noted(render_explanation(self._store, result, self._folder(out)), out)
 
     def write_timeline(self, results: Iterable[Result], path: StrPath) -> Path:
-        """Write the results' moments, one after another, as an OpenTimelineIO (.otio) file."""
+        """Write the results' moments, or else their spans, as an OpenTimelineIO (.otio) file."""
         with replacing(path := absolute(path)) as partial:
             partial.write_text(timeline(self._store, path.stem, results))
         return path
@@ -214,13 +215,8 @@ class Searcher:
         embeddings = self.embedder.requests(self._store, requests)
         inquiries = list(map(partial(Inquiry, self._store, self._vectors), requests, embeddings))
         pages = list(map(page_of, inquiries))
-        picked = iter(
-            self.picker.pick(
-                (entry, inquiry.embedding)
-                for inquiry, page in zip(inquiries, pages, strict=True)
-                for entry in (page if inquiry.request.thumbnails else ())
-            )
-        )
+        pairs = zip(inquiries, pages, strict=True)
+        picked = self.picker.pick(pair for pair in pairs if pair[0].request.thumbnails)
         return [list(self._results(*pair, picked)) for pair in zip(requests, pages, strict=True)]
 
     def _vectors(self) -> VectorIndex:
@@ -236,26 +232,26 @@ class Searcher:
         videos = [entry.video for entry in page]
         folder = request.filters.folder if request.videos is None else None
         paths = self._store.paths_of(videos, None if folder is None else locate(folder))
-        chosen = {}
-        if request.is_plain and request.corrections:
-            chosen = Annotations(self._store).chosen(str(request.query), videos)
         for entry in page:
             video, picked = entry.video, next(picks) if request.thumbnails else None
             if (path := paths.get(video.number)) is None or (request.thumbnails and not picked):
                 continue
-            corrected = sure_clips(chosen.get(video.id, ()), video.duration_seconds)
             yield Result(
                 video.id,
                 path,
                 entry.score,
                 video.duration_seconds,
-                corrected or (picked.clips if picked else ()),
                 offline=not is_reachable(path),
                 line=entry.line,
-                relevance=picked.relevance if picked else (),
-                explanation=self._explain(request, picked) if picked and request.explain else None,
                 evidence=entry.evidence,
+                **(self._thumbnail(request, picked) if picked else {"clips": ()}),
             )
+
+    def _thumbnail(self, request: SearchRequest, picked: Picked) -> dict[str, Any]:
+        """The fields of a result that come from the head."""
+        explanation = self._explain(request, picked) if request.explain else None
+        found = {"moments": picked.moments, "relevance": picked.relevance}
+        return {**vars(picked.thumbnail), **found, "explanation": explanation}
 
     def _explain(self, request: SearchRequest, picked: Picked) -> Explanation:
         words = [] if request.query is None else self.embedder.words(request.query)

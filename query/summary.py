@@ -1,22 +1,35 @@
 """Summarise a stored video."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gtpsearch.gtp.backbone.bank import clip_margins
+from gtpsearch.gtp.backbone.calibration import SHOWS_MARGIN
+from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
 from gtpsearch.gtp.errors import GoneError
 from gtpsearch.gtp.head.selection import pickable_clips
+from gtpsearch.gtp.runtimes.on_numpy import Floats
 from gtpsearch.gtp.summary.concepts import SHOWS, Scenario, relevances, scenario_of
 from gtpsearch.gtp.summary.picks import summary_clips
 from gtpsearch.gtp.summary.request import Length
 from gtpsearch.gtp.timeline import clip_span
 from gtpsearch.indexer.sources.locations import Location
-from gtpsearch.indexer.store.clips import read_clips
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.query.result import Clip, strip
+from gtpsearch.query.shots.spans import (
+    NO_VIEW,
+    Piece,
+    pieces_of,
+    spans_of,
+    views_in,
+    whole,
+    without_slivers,
+)
+from gtpsearch.query.views import Views
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,7 @@ class Chapter:
 class Summary:
     """A clip's `score` is its relevance to the concept that it fits best.
 
+    It plays `spans`: the clips, trimmed to the shots that they were picked for.
     `scenario` tells whether the concepts appear "together", "apart", only "some", or "none".
     """
 
@@ -52,43 +66,71 @@ class Summary:
     chapters: tuple[Chapter, ...]
     concepts: tuple[Concept, ...]
     scenario: Scenario
+    spans: tuple[Clip, ...] = ()
 
 
 def summarize(
     store: Store, video: Video, concepts: dict[str, NDArray[np.float32]], length: Length
 ) -> Summary:
-    stored, duration = read_clips(store, video), video.duration_seconds
+    views, duration = Views.read(store, video), video.duration_seconds
     if (path := store.path_of(video)) is None:
         raise GoneError
+    vectors = np.array(list(concepts.values()), np.float32).reshape(-1, FEATURE_SIZE)
+    stored, rows = views.standing_in(_merits(views, vectors))
     pickable = pickable_clips(stored.contrasts, duration)
-    vectors = np.array(list(concepts.values()), np.float32).reshape(-1, stored.features.shape[1])
     relevance = relevances(stored.features, vectors, pickable)
     count = length.clips(duration, video.clip_count)
     picks = summary_clips(stored.features, pickable, relevance, count)
     shown = relevance >= SHOWS
+    scores = {clip: float(relevance[:, clip].max(initial=0)) for clip in picks}
+    pieces = _pieces(views, rows, scores)
     return Summary(
         video.id,
         path,
         duration,
-        tuple(Clip(*clip_span(c, duration), float(relevance[:, c].max(initial=0))) for c in picks),
-        tuple(_chapters(picks, duration, dict(zip(concepts, shown, strict=True)))),
+        tuple(Clip(*clip_span(c, duration), scores[c]) for c in picks),
+        tuple(_chapters(views, pieces, dict(zip(concepts, shown, strict=True)))),
         tuple(
             Concept(name, bool(row.max() >= SHOWS), strip(row))
             for name, row in zip(concepts, relevance, strict=True)
         ),
         scenario_of(shown),
+        spans_of(pieces),
     )
 
 
+def _merits(views: Views, vectors: Floats) -> Floats:
+    """By row. A short shot stands in for its clip only where it shows a concept, and better."""
+    merits = np.zeros(views.video.clip_count + len(views.shots.features), np.float32)
+    rivals = np.flatnonzero(np.isin(views.clip, views.clip[views.row >= views.video.clip_count]))
+    if len(rivals) and len(vectors):
+        margins = clip_margins(views.features(rivals), vectors).max(0)
+        merits[views.row[rivals]] = (margins - SHOWS_MARGIN).clip(0)
+    return merits
+
+
+def _pieces(views: Views, rows: NDArray[np.intp], scores: Mapping[int, float]) -> list[Piece]:
+    """The views that the clips were picked for, or for want of those, the clips' longest."""
+    kept: dict[int, float] = {}
+    for clip, score in scores.items():
+        own = pieces_of(views, [clip], dict.fromkeys(views_in(views, [clip]), score))
+        if own:
+            best = max(own, key=lambda p: (views.row[p.view] == rows[clip], p.end - p.start))
+            kept.setdefault(best.view, score)
+    return without_slivers(pieces_of(views, scores, kept)) or whole(views, scores)
+
+
 def _chapters(
-    picks: Sequence[int], duration: float, shown: dict[str, NDArray[np.bool_]]
+    views: Views, pieces: Sequence[Piece], shown: dict[str, NDArray[np.bool_]]
 ) -> Iterator[Chapter]:
-    """One for each run of clips that touch and show the same concepts."""
+    """One for each run of pieces that touch and show the same concepts."""
 
-    def run_of(place: int) -> tuple[int, tuple[str, ...]]:
-        return picks[place] - place, tuple(name for name in shown if shown[name][picks[place]])
+    def concepts_in(piece: Piece) -> tuple[str, ...]:
+        clip = piece.clip if piece.view == NO_VIEW else views.clip[piece.view]
+        return tuple(name for name in shown if shown[name][clip])
 
-    for (_, names), run in itertools.groupby(range(len(picks)), run_of):
-        places = list(run)
-        start, end = clip_span(picks[places[0]], duration), clip_span(picks[places[-1]], duration)
-        yield Chapter(clip_span(places[0], duration)[0], start[0], end[1], names)
+    at = 0.0
+    for names, run in itertools.groupby(pieces, concepts_in):
+        for span in spans_of(run):
+            yield Chapter(round(at, 3), span.start, span.end, names)
+            at += span.end - span.start

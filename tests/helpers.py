@@ -32,6 +32,9 @@ from gtpsearch.indexer.outputs import (
     ENCODINGS_FILE,
     FEATURES_FILE,
     PROXY_VIDEO_FILE,
+    SHOT_FEATURES_FILE,
+    SHOTS,
+    SHOTS_FILE,
     Output,
     Record,
 )
@@ -43,6 +46,7 @@ from gtpsearch.query.request import SearchRequest
 from scripts.servers import GTPSEARCH
 
 ROOT = Path(__file__).parent.parent
+SHOT_COLUMNS = ("start", "end", "clip", "clips", "seconds", "contrast")
 # A sentence for each scene of the sample reel.
 SCENES = {
     "cat": "a close-up of a tabby cat",
@@ -143,16 +147,20 @@ def unit_rows(count, seed=0):
     return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float16)
 
 
-def add_features(writer, name, features):
+def add_features(writer, name, features, shots=(), shot_features=()):
     """A video with no pictures, or new features for one."""
     (folder := writer.staging / uuid.uuid4().hex).mkdir(parents=True)
     (folder / PROXY_VIDEO_FILE).touch()
     features.tofile(folder / FEATURES_FILE)
     features[:, :4].tofile(folder / ENCODINGS_FILE)
     (folder / CONTRASTS_FILE).write_text("50\n" * len(features))
+    rows = [dict(zip(SHOT_COLUMNS, shot, strict=False)) for shot in shots]
+    write_json_lines(folder / SHOTS_FILE, [dict.fromkeys(SHOT_COLUMNS) | row for row in rows])
+    np.array(shot_features, np.float16).tofile(folder / SHOT_FEATURES_FILE)
     facts = {"duration_seconds": 2 * len(features), "width": 64, "height": 48, "fps": 25}
     outputs = {
         Record(CLIPS, BACKBONE, 1): Output(facts, files=[FEATURES_FILE, PROXY_VIDEO_FILE]),
+        Record(SHOTS, "gtpsearch, 240p", 1): Output(files=[SHOTS_FILE]),
         Record(ENCODINGS, "head", 1): Output({"has_sound": False}),
     }
     writer.save(name, outputs, folder, [SourceFile(writer.store.folder / name, 1, 1, "", "")])

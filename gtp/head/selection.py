@@ -12,13 +12,13 @@ from gtpsearch.gtp.head.file import read_head
 from gtpsearch.gtp.head.onnx_head import OnnxHead
 from gtpsearch.gtp.head.runner import Excerpt, HeadRunner
 from gtpsearch.gtp.runtimes.devices import runs_on_onnx
-from gtpsearch.gtp.runtimes.on_numpy import cosines_of
+from gtpsearch.gtp.runtimes.on_numpy import Floats, cosines_of
 from gtpsearch.gtp.timeline import CLIP_SECONDS, WINDOW_CLIPS, around, clip_span
 
 MAX_BATCH = 128
 """Videos in one pass through the head. It bounds the memory when k is large."""
 
-_BLANK_CONTRAST = 4.0
+BLANK_CONTRAST = 4.0
 _STRETCH_CLIPS = 32
 
 
@@ -35,7 +35,7 @@ def pickable_clips(contrasts: NDArray[np.float32], duration_seconds: float) -> N
     start, end = clip_span(len(contrasts) - 1, duration_seconds)
     long_enough = np.ones(len(contrasts), np.bool_)
     long_enough[-1] = end - start >= CLIP_SECONDS / 2
-    visible = contrasts >= _BLANK_CONTRAST
+    visible = contrasts >= BLANK_CONTRAST
     for choice in (visible & long_enough, visible, long_enough):
         if choice.any():
             return choice
@@ -47,10 +47,11 @@ def excerpt(
     features: NDArray[np.float16],
     encodings: NDArray[np.float16],
     pickable: NDArray[np.bool_],
+    cosines: Floats | None = None,
 ) -> Excerpt:
     """A short video whole, or the stretches of a long one that the cosine favours, joined."""
     clips = np.arange(len(features))
-    cosines = cosines_of(features, sentence.vector)
+    cosines = cosines_of(features, sentence.vector) if cosines is None else cosines
     if len(clips) > WINDOW_CLIPS:
         clips = _favoured_clips(np.where(pickable, cosines, float(cosines.min()) - 1))
     return Excerpt(sentence, cosines, clips, features[clips], encodings[clips], pickable[clips])

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from gtpsearch.gtp.runtimes.devices import usable_cores
 from gtpsearch.gtp.runtimes.settings import SharedSetting
@@ -26,6 +26,11 @@ def unit(vectors: NDArray[np.floating]) -> Floats:
     """Along the last axis. Zero stays zero."""
     wide = vectors.astype(np.float32, copy=False)
     return wide / np.linalg.norm(wide, axis=-1, keepdims=True).clip(min=1e-12)
+
+
+def sigmoid(logits: ArrayLike) -> NDArray[np.float64]:
+    """SciPy has one, but takes half a second to import."""
+    return np.exp(-np.logaddexp(0, -np.asarray(logits, float)))
 
 
 def widened(halves: Halves) -> Floats:

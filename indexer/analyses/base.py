@@ -71,6 +71,8 @@ class Analysis(ABC):
     """Of the side files that it reads."""
     failure_prefix: ClassVar[str] = ""
     """Tells the user what a stored video goes without."""
+    comes_with: ClassVar[str | None] = None
+    """The kind whose work also gives this one. It runs exactly when that does."""
 
     maker: str = OUR_CODE
 
@@ -78,6 +80,11 @@ class Analysis(ABC):
     def accepted_makers(self) -> Collection[str]:
         """Whose output need not be computed again."""
         return [self.maker]
+
+    @property
+    def from_proxy(self) -> "Analysis | None":
+        """The same from the proxy video. With one, indexing any path reaches all videos."""
+        return None
 
     def applies_to(self, video: "Video") -> bool:
         return True

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from gtpsearch.indexer.analyses.base import Analysis
 from gtpsearch.indexer.analyses.clips import Clips
+from gtpsearch.indexer.analyses.decoding import Decoding
 from gtpsearch.indexer.analyses.details import Details
 from gtpsearch.indexer.analyses.encodings import Encodings
+from gtpsearch.indexer.analyses.shots import Shots, ShotsWithClips
 from gtpsearch.indexer.analyses.speech import Speech
 from gtpsearch.indexer.analyses.subtitles import Subtitles
 from gtpsearch.indexer.report import Stage
@@ -21,10 +23,11 @@ class Pass:
     analyses: Sequence[Analysis]
 
 
-def passes(head: Path, *, exact: bool, speech_model: str | None) -> list[Pass]:
+def passes(head: Path, decoding: Decoding, speech_model: str | None) -> list[Pass]:
     """A new video is stored with the first. Each pass covers all videos before the next starts."""
     return [
-        Pass("indexing", [Clips(exact=exact), Encodings(head), Details()]),
+        Pass("indexing", [Clips(decoding), ShotsWithClips(decoding), Encodings(head), Details()]),
         Pass("indexing", [Subtitles()]),
         *([] if speech_model is None else [Pass("transcribing", [Speech(speech_model)])]),
+        Pass("indexing", [Shots(decoding)]),
     ]

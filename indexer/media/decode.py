@@ -15,12 +15,17 @@ from av.container import InputContainer
 from gtpsearch.gtp.backbone.spec import PICTURE_SIDE
 from gtpsearch.gtp.errors import UnreadableError, VideoError
 from gtpsearch.gtp.timeline import CLIP_SECONDS
+from gtpsearch.indexer.layout import PROXY_HEIGHT
 from gtpsearch.indexer.media.frames import ROUNDING_SECONDS, Frames
 from gtpsearch.indexer.media.pixels import Orientation, Pixels, Scaler
+from gtpsearch.indexer.media.proxy_video import proxy_size
+from gtpsearch.indexer.media.shots.changes import Change, Changes, SourceFrame
 
-PREVIEW_SHORT_SIDE = 240
-PREVIEW_LONG_SIDE = 960
 PREVIEW_MAX_FPS = 15
+
+# Between two frames of a proxy video, its source had others that may be of the next shot.
+_PROXY_SKIPS_SECONDS = 0.064
+_MOST_FRAMES_BETWEEN = 4  # Enough for 60 fps. They are held at full size.
 
 # Containers only. FFmpeg would also take text as ANSI art, photos as one-frame videos, and
 # playlists, which make it open other files and URLs.
@@ -33,10 +38,14 @@ _LENIENT_TAGS: dict[str, Any] = (
 
 @dataclass(frozen=True)
 class DecodedClip:
-    """`picture` is for the backbone and `previews` for the proxy video. Both are upright RGB."""
+    """`picture` is for the backbone and `previews` for the proxy video. Both are upright RGB.
+
+    `changes` has one entry for each preview.
+    """
 
     picture: Pixels
     previews: list[Pixels]
+    changes: list[Change]
     end_seconds: float
 
 
@@ -55,15 +64,19 @@ def open_container(source: Path | IO[bytes]) -> InputContainer:
 
 
 @contextmanager
-def open_video(path: Path, *, exact: bool = False) -> Iterator["VideoReader"]:
+def open_video(
+    path: Path, *, exact: bool = False, is_proxy: bool = False
+) -> Iterator["VideoReader"]:
     """Raises VideoError, with the reason, if the file is not video or cannot be decoded."""
     with open_container(path) as container:
-        yield VideoReader(Frames(container, exact=exact))
+        yield VideoReader(Frames(container, exact=exact or is_proxy), is_proxy=is_proxy)
 
 
 class VideoReader:
-    def __init__(self, frames: Frames) -> None:
+    def __init__(self, frames: Frames, *, is_proxy: bool) -> None:
         self._frames = frames
+        self._unseen_seconds = _PROXY_SKIPS_SECONDS if is_proxy else frames.skipped_seconds
+        self._least_seconds = 0 if is_proxy else float(1 / frames.fps)
         # Keeping every nth frame of the source moves more smoothly than a fixed 15 fps.
         preview_fps = frames.fps / math.ceil(frames.fps / (PREVIEW_MAX_FPS + Fraction(1, 4)))
         self.previews_per_clip = max(2, round(preview_fps * CLIP_SECONDS))
@@ -75,33 +88,44 @@ class VideoReader:
     def damaged(self) -> bool:
         return self._frames.damaged
 
-    def clips(self) -> Iterator[DecodedClip]:
+    def clips(self, preview_height: int = PROXY_HEIGHT) -> Iterator[DecodedClip]:
         """Each clip's picture is its middle frame, or its first if it ends before the middle."""
         frames = iter(self._frames)
         frame, end = Frames.first(frames)
         orientation = Orientation(frame)
         self.size = displayed_size(self._frames.stream, frame, orientation)
         to_picture = Scaler((PICTURE_SIDE, PICTURE_SIDE), orientation, quick=False)
-        to_preview = Scaler(_preview_size(self.size), orientation, quick=True)
+        to_preview = Scaler(proxy_size(self.size, preview_height), orientation, quick=True)
 
         step = Fraction(CLIP_SECONDS, self.previews_per_clip)
         middle = self.previews_per_clip // 2
         previews: list[Pixels] = []
-        sample, tick = frame, 0
+        changes: list[Change] = []
+        recent: list[SourceFrame] = []  # From the frame of the last preview on.
+        sample, tick, start, change = frame, 0, 0.0, Changes(to_preview)
         for frame, end in itertools.chain([(frame, end)], frames):  # noqa: B020
             preview = None
+            recent.append(SourceFrame(frame, start, self._sure_end(start, float(end))))
+            del recent[1:-_MOST_FRAMES_BETWEEN]
+            start = float(end)
             while tick * step + ROUNDING_SECONDS < end:
                 if len(previews) == self.previews_per_clip:
-                    yield DecodedClip(to_picture(sample), previews, float(tick * step))
-                    previews = []
+                    yield DecodedClip(to_picture(sample), previews, changes, float(tick * step))
+                    previews, changes = [], []
                 if len(previews) in (0, middle):
                     sample = frame
                 preview = to_preview(frame) if preview is None else preview
                 previews.append(preview)
+                changes.append(change.to(preview, recent))
+                del recent[:-1]
                 tick += 1
         if not previews:
             raise VideoError("has no frame that can be decoded")
-        yield DecodedClip(to_picture(sample), previews, float(min(end, tick * step)))
+        yield DecodedClip(to_picture(sample), previews, changes, float(min(end, tick * step)))
+
+    def _sure_end(self, start: float, end: float) -> float:
+        """Of a frame that may have stayed on in place of others."""
+        return max(min(end, start + self._least_seconds), end - self._unseen_seconds)
 
 
 def displayed_size(
@@ -109,9 +133,3 @@ def displayed_size(
 ) -> tuple[int, int]:
     width = max(1, round(frame.width * (stream.sample_aspect_ratio or 1)))
     return (frame.height, width) if orientation.swaps_sides else (width, frame.height)
-
-
-def _preview_size(size: tuple[int, int]) -> tuple[int, int]:
-    scale = min(1, PREVIEW_SHORT_SIDE / min(size), PREVIEW_LONG_SIDE / max(size))
-    width, height = (max(2, 2 * round(side * scale / 2)) for side in size)
-    return width, height

@@ -10,11 +10,12 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from gtpsearch.gtp.errors import VideoError
+from gtpsearch.gtp.timeline import FRAME_TOLERANCE_SECONDS
 from gtpsearch.indexer.media.packets import Packets
 from gtpsearch.indexer.media.pixels import HD_SHORT_SIDE
 
 # Matroska rounds timestamps to milliseconds, which must not move a frame past a clip's start.
-ROUNDING_SECONDS = Fraction(1, 1000)
+ROUNDING_SECONDS = Fraction(str(FRAME_TOLERANCE_SECONDS))
 MAX_DURATION_SECONDS = 48 * 3600
 MAX_PIXELS = 8192 * 8192
 
@@ -60,6 +61,11 @@ class Frames:
     def damaged(self) -> bool:
         """Whether some of the file is cut off or could not be decoded."""
         return self._undecodable or self._packets.damaged
+
+    @property
+    def skipped_seconds(self) -> float:
+        """The longest that a frame may stay on in place of others."""
+        return float(_LONGEST_SKIP_SECONDS) * self._may_skip
 
     def __iter__(self) -> Iterator[tuple[av.VideoFrame, Fraction]]:
         """Each frame with the time at which it leaves the screen: it holds over any gap."""

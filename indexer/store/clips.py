@@ -1,10 +1,9 @@
 """Read clips from a store: their features, their encodings and their contrasts."""
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -16,7 +15,7 @@ from gtpsearch.gtp.runtimes.on_numpy import Halves, across_cores
 from gtpsearch.indexer.outputs import ENCODINGS, HALF
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.records import done
-from gtpsearch.indexer.store.schema import clips
+from gtpsearch.indexer.store.schema import clips, shots
 
 _VIDEOS_PER_READ = 16
 _RUNS_PER_READ = 150
@@ -36,43 +35,65 @@ class StoredClips:
     contrasts: NDArray[np.float32]
 
 
-def read_features(
-    store: Store, numbers: Sequence[int]
-) -> Iterator[tuple[int, NDArray[np.float16]]]:
-    """The features (T, 768) of each video that is still there, read a few at a time."""
+class Features(NamedTuple):
+    """One row for each of a video's clips, then those of its short shots, with their `clips`."""
+
+    rows: Halves
+    clips: NDArray[np.intp]
+
+
+def read_features(store: Store, numbers: Sequence[int]) -> Iterator[tuple[int, Features]]:
+    """Of each video that is still there, read a few at a time."""
     for first in range(0, len(numbers), _VIDEOS_PER_READ):
-        query = (
-            sa.select(clips.c.video, clips.c.feature)
-            .where(clips.c.video.in_(numbers[first : first + _VIDEOS_PER_READ]))
-            .order_by(clips.c.video, clips.c.clip)
-        )
+        some, found = numbers[first : first + _VIDEOS_PER_READ], dict[int, list[Any]]()
         with store.connect() as connection:
-            rows = connection.execute(query).all()
-        for video, its_rows in itertools.groupby(rows, lambda row: row[0]):
-            yield video, _matrix([row[1] for row in its_rows])
+            for table in _tables(store, connection):
+                query = sa.select(*table.c["video", "clip", "feature"]).where(
+                    table.c.video.in_(some), table.c.feature.is_not(None)
+                )
+                for row in plain_rows(connection.execute(query.order_by(*table.primary_key))):
+                    if table is clips or row[0] in found:
+                        found.setdefault(row[0], []).append(row)
+        for video, rows in found.items():
+            yield video, Features(_matrix([r[2] for r in rows]), np.array([r[1] for r in rows]))
+
+
+def feature_counts(store: Store) -> dict[int, int]:
+    """How many rows `read_features` gives for each video."""
+    counts = {number: video.clip_count for number, video in store.videos().items()}
+    query = sa.select(shots.c.video, sa.func.count(shots.c.seconds)).group_by(shots.c.video)
+    with store.connect() as connection:
+        own = dict(connection.execute(query).all()) if shots in _tables(store, connection) else {}
+    return {number: count + own.get(number, 0) for number, count in counts.items()}
+
+
+def _tables(store: Store, connection: sa.Connection) -> list[sa.Table]:
+    return [clips, shots] if store.format_in(connection) > 1 else [clips]
 
 
 def read_runs(store: Store, runs: Mapping[int, slice]) -> dict[int, Halves]:
-    """The features of one run of clips, in any order, for each video that is still there."""
+    """For each video that is still there, the features in one run of clips, in any order."""
 
     def read(some: Sequence[tuple[int, slice]]) -> list[tuple[Any, ...]]:
         # Spelt out, because compiling a thousand bound rows takes longer than reading them.
         values = ",".join(f"({video:d},{run.start:d},{run.stop:d})" for video, run in some)
         with store.connect() as connection:
-            query = (
-                f"WITH runs (video, start, stop) AS (VALUES {values}) "
-                f"SELECT video, (SELECT {_JOINED_FEATURES[connection.dialect.name]} FROM clips "
-                "WHERE clips.video = runs.video AND clip >= start AND clip < stop) FROM runs"
+            columns = ", ".join(
+                f"(SELECT {_JOINED_FEATURES[connection.dialect.name]} FROM {table.name} AS t "
+                "WHERE t.video = runs.video AND clip >= runs.start AND clip < runs.stop"
+                f"{' AND t.clips = 0' if table is shots else ''})"
+                for table in _tables(store, connection)
             )
-            return _plain_rows(connection.exec_driver_sql(query))
+            query = f"WITH runs (video, start, stop) AS (VALUES {values}) SELECT video, {columns}"
+            return plain_rows(connection.exec_driver_sql(f"{query} FROM runs"))
 
     wanted = sorted(runs.items())
     parts = (wanted[n : n + _RUNS_PER_READ] for n in range(0, len(wanted), _RUNS_PER_READ))
     return {
-        video: np.frombuffer(features, HALF).reshape(-1, FEATURE_SIZE)
+        video: np.frombuffer(b"".join(filter(None, features)), HALF).reshape(-1, FEATURE_SIZE)
         for rows in across_cores(read, parts)
-        for video, features in rows
-        if features
+        for video, *features in rows
+        if features[0]
     }
 
 
@@ -80,7 +101,7 @@ def read_clips(store: Store, video: Video) -> StoredClips:
     """Raises GoneError if the video has just been pruned."""
     with store.connect() as connection:
         query = _clips_query(store.format_in(connection))
-        rows = _plain_rows(connection.execute(query, {"video": video.number}))
+        rows = plain_rows(connection.execute(query, {"video": video.number}))
     if not rows:
         raise GoneError
     # Not zip(*rows), whose thousands of iterators would wake the garbage collector.
@@ -99,7 +120,7 @@ def _clips_query(format: int) -> "sa.Select[bytes, bytes, float, str]":
     return sa.select(*columns).where(clips.c.video == video).order_by(clips.c.clip)
 
 
-def _plain_rows(result: sa.CursorResult[Any]) -> list[tuple[Any, ...]]:
+def plain_rows(result: sa.CursorResult[Any]) -> list[tuple[Any, ...]]:
     """Straight from the driver. A query reads thousands, and wrapping each would take longer."""
     with result:
         return list(result.cursor.fetchall())

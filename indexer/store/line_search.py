@@ -58,6 +58,26 @@ def find_lines(
     return best
 
 
+def all_lines(store: Store, text: str | None, video: int) -> list[LineMatch]:
+    """Every match in one video that has a time. Of those that share a line, only the best."""
+    if not (wanted := query_terms(text or "")[:_MAX_TERMS]):
+        return []
+    needed = math.ceil(_SHARE_NEEDED * len(set(wanted)))
+    timed = sa.select(lines).join(tracks).where(tracks.c.video == video, lines.c.start.is_not(None))
+    has_term = sa.exists().where(terms.c.line == lines.c.number, terms.c.term.in_(wanted))
+    with store.connect() as connection:
+        found = connection.execute(timed.add_columns(has_term.label("has_term"))).all()
+    rows = {row.number: row for row in found}
+    runs = (run for row in found if row.has_term for run in _runs(rows, row.number))
+    matches = [(_match(run, wanted), {row.number for row in run}) for run in runs]
+    best, taken = [], set[int]()
+    for match, numbers in sorted(matches, key=lambda pair: _quality(pair[0]), reverse=True):
+        if match.found >= needed and not numbers & taken:
+            best.append(match)
+            taken |= numbers
+    return best
+
+
 _COUNT = sa.select(sa.func.count()).select_from(
     terms.select().where(terms.c.term == sa.bindparam("term")).limit(_MAX_LINES_SEEN).subquery()
 )

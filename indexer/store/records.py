@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from gtpsearch.gtp.backbone.spec import BACKBONE
 from gtpsearch.gtp.errors import GoneError
-from gtpsearch.indexer.outputs import CLIPS, ENCODINGS, Record
+from gtpsearch.indexer.outputs import CLIPS, ENCODINGS, SHOTS, Record
 from gtpsearch.indexer.sources.locations import from_stored
 from gtpsearch.indexer.store.reader import IS_HELD, Store, Video
 from gtpsearch.indexer.store.schema import analyses, videos
@@ -45,20 +45,27 @@ def done(kind: str, format: int) -> sa.Subquery:
         columns = analyses.c["video", "maker", "revision", "saved_us"]
         saved = analyses.c.saved_us.is_not(None)
         return sa.select(*columns).where(analyses.c.kind == kind, saved).subquery()
-    maker = {CLIPS: sa.literal(BACKBONE), ENCODINGS: sa.column("head")}[kind]
-    return sa.select(
-        videos.c.number.label("video"),
-        maker.label("maker"),
-        sa.literal(1).label("revision"),
-        sa.literal(0).label("saved_us"),
-    ).subquery()
+    maker = sa.column("head") if kind == ENCODINGS else sa.literal(BACKBONE)
+    return (
+        sa.select(
+            videos.c.number.label("video"),
+            maker.label("maker"),
+            sa.literal(1).label("revision"),
+            sa.literal(0).label("saved_us"),
+        )
+        .where(sa.literal(kind in (CLIPS, ENCODINGS)))
+        .subquery()
+    )
 
 
-def lacking(store: Store, kind: str, makers: Collection[str], revision: int) -> dict[int, Video]:
-    """The videos for which none of these makers has computed this revision, or a later one."""
+def lacking(
+    store: Store, kind: str, makers: Collection[str] | None, revision: int
+) -> dict[int, Video]:
+    """The videos for which none of these makers, or nobody, has computed at least this revision."""
     with store.connect() as connection:
         rows = done(kind, store.format_in(connection))
-        good = sa.select(rows.c.video).where(rows.c.maker.in_(makers), rows.c.revision >= revision)
+        good = sa.select(rows.c.video).where(rows.c.revision >= revision)
+        good = good if makers is None else good.where(rows.c.maker.in_(makers))
         query = sa.select(videos).where(videos.c.number.not_in(good), IS_HELD)
         return {row.number: Video(*row) for row in connection.execute(query)}
 
@@ -108,19 +115,17 @@ def clips_saved(store: Store, first: int = 1, last: int | None = None) -> dict[i
         return dict(connection.execute(query.order_by(rows.c.video)).all())
 
 
-def clips_edition(store: Store, video_id: str) -> str:
-    """For the names of files that are cut from a proxy video. It is empty for the first edition."""
+def proxy_edition(store: Store, video_id: str) -> str:
+    """For the names of files that are cut from a proxy video. It is empty for one of format 1."""
     with store.connect() as connection:
         query = _edition_query(store.format_in(connection))
         if (made := connection.execute(query, {"id": video_id}).first()) is None:
             raise GoneError
-    if (edition := tuple(made)) == (BACKBONE, 1):
-        return ""
-    return "-" + hashlib.sha256(repr(edition).encode()).hexdigest()[:6]
+    return "" if made[0] is None else "-" + hashlib.sha256(b"%d" % made[0]).hexdigest()[:6]
 
 
 @cache  # Building a query takes longer than running this one.
-def _edition_query(format: int) -> "sa.Select[str, int]":
-    rows = done(CLIPS, format)
-    query = sa.select(rows.c.maker, rows.c.revision).join(videos, videos.c.number == rows.c.video)
-    return query.where(videos.c.id == sa.bindparam("id"))
+def _edition_query(format: int) -> "sa.Select[int]":
+    rows = done(SHOTS, format)
+    saved = sa.select(rows.c.saved_us).where(rows.c.video == videos.c.number).scalar_subquery()
+    return sa.select(saved).select_from(videos).where(videos.c.id == sa.bindparam("id"))

@@ -77,6 +77,23 @@ clips = Table(
     Column("feature", LargeBinary, nullable=False),
 )
 
+# Transitions lie in the gaps between shots. The pictures of so many `clips`, from `clip` on, lie in
+# a shot. Or it has its own `feature`, of the frame at `seconds` in that `clip`. Very brief ones may
+# have neither.
+shots = Table(
+    "shots",
+    metadata,
+    Column("video", ForeignKey("videos.number", ondelete="CASCADE"), primary_key=True),
+    Column("start", Double, primary_key=True),
+    Column("end", Double, nullable=False),
+    Column("clip", Integer, nullable=False),
+    Column("clips", Integer, nullable=False),
+    Column("seconds", Double),
+    Column("contrast", Double),
+    Column("feature", LargeBinary),
+    Index("ix_shots_by_clip", "video", "clips", "clip"),
+)
+
 # What has been computed for each video, as in `Record`. A row has either the time at which its
 # output was saved, in microseconds and never repeated, or the reason for its `failure`. A failure
 # lies beside any earlier success, whose output stays. Outputs from format 1 have the time 0.

@@ -1,19 +1,32 @@
 """Write the outputs of analyses into one video's rows, within a transaction."""
 
 import itertools
+import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
+from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
 from gtpsearch.indexer.lines import Line
-from gtpsearch.indexer.outputs import CONTRASTS_FILE, ENCODINGS_FILE, FEATURES_FILE, Output, Record
+from gtpsearch.indexer.outputs import (
+    CLIPS,
+    CONTRASTS_FILE,
+    ENCODINGS_FILE,
+    FEATURES_FILE,
+    HALF,
+    SHOT_FEATURES_FILE,
+    SHOTS_FILE,
+    Output,
+    Record,
+)
 from gtpsearch.indexer.sources.locations import to_bytes
 from gtpsearch.indexer.store import schema
 from gtpsearch.indexer.store.records import LATEST_SAVE
-from gtpsearch.indexer.store.schema import analyses, clips, tracks, videos
+from gtpsearch.indexer.store.schema import analyses, clips, shots, tracks, videos
 from gtpsearch.indexer.store.terms import line_terms
 
 _ROWS_PER_INSERT = 512
@@ -35,13 +48,15 @@ def write_outputs(connection: sa.Connection, video_id: str, outputs: Outputs, fo
         _write_clips(connection, number, folder)
     elif ENCODINGS_FILE in written:
         _write_encodings(connection, number, folder)
+    if SHOTS_FILE in written and _write_shots(connection, number, folder):
+        # Vector indexes hold the shots' features too.
+        own = analyses.update().filter_by(video=number, kind=CLIPS, failure=None)
+        connection.execute(own.values(saved_us=_next_time(connection, CLIPS)))
     for record, output in outputs.items():
         forget_analysis(connection, number, record)
         for lines in output.tracks:
             add_track(connection, number, lines, **_origin(record))
-        # Vector indexes go by this time, so it must rise even if the clock is set back.
-        latest = connection.scalar(LATEST_SAVE, {"kind": record.kind}) or 0
-        _add_record(connection, number, record, saved_us=max(time.time_ns() // 1000, latest + 1))
+        _add_record(connection, number, record, saved_us=_next_time(connection, record.kind))
     return int(number)
 
 
@@ -74,6 +89,11 @@ def add_track(
             connection.execute(table.insert(), some)
 
 
+def _next_time(connection: sa.Connection, kind: str) -> int:
+    """Vector indexes go by this time, so it must rise even if the clock is set back."""
+    return max(time.time_ns() // 1000, (connection.scalar(LATEST_SAVE, {"kind": kind}) or 0) + 1)
+
+
 def _origin(record: Record) -> dict[str, object]:
     """What tells one of a video's analyses from the others."""
     paths = {"file": record.file, "side_file": record.side_file}
@@ -93,8 +113,27 @@ def _write_clips(connection: sa.Connection, video: int, folder: Path) -> None:
         {"video": video, "clip": clip, "contrast": float(contrast), "feature": f, "encoding": e}
         for clip, (contrast, f, e) in enumerate(zip(contrasts, *columns, strict=True))
     )
+    _insert(connection, clips, rows)
+
+
+def _write_shots(connection: sa.Connection, video: int, folder: Path) -> bool:
+    """Whether any feature came or went."""
+    own = shots.delete().where(shots.c.video == video)
+    gone = connection.execute(own.where(shots.c.feature.is_not(None))).rowcount
+    connection.execute(own)
+    with (folder / SHOTS_FILE).open() as lines, (folder / SHOT_FEATURES_FILE).open("rb") as file:
+        read = partial(file.read, FEATURE_SIZE * HALF.itemsize)
+        rows = (
+            row | {"video": video, "feature": None if row["seconds"] is None else read()}
+            for row in map(json.loads, lines)
+        )
+        _insert(connection, shots, rows)
+        return bool(gone or file.tell())
+
+
+def _insert(connection: sa.Connection, table: sa.Table, rows: Iterator[dict[str, Any]]) -> None:
     while some := list(itertools.islice(rows, _ROWS_PER_INSERT)):
-        connection.execute(clips.insert(), some)
+        connection.execute(table.insert(), some)
 
 
 def _write_encodings(connection: sa.Connection, video: int, folder: Path) -> None:

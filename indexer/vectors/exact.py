@@ -17,7 +17,7 @@ def exact_search(
 ) -> list[Match]:
     def matches() -> Iterator[Match]:
         for number, features in read_features(store, store.numbers() if among is None else among):
-            cosines = cosines_of(features, vector)
-            yield Match(number, int(cosines.argmax()), float(cosines.max()))
+            cosines = cosines_of(features.rows, vector)
+            yield Match(number, int(features.clips[cosines.argmax()]), float(cosines.max()))
 
     return heapq.nlargest(count, matches(), key=lambda match: match.cosine)

@@ -43,6 +43,14 @@ def command(
     stall_seconds: Annotated[
         float, typer.Option(metavar="S", help="A decoder that is silent this long fails its file.")
     ] = 120,
+    proxy_height: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="From now on, the short side of the small copies that thumbnails are cut from. "
+            "Those under PATH are made again. At first it is 240.",
+        ),
+    ] = None,
     head: Annotated[
         str | None,
         typer.Option(
@@ -87,6 +95,7 @@ def command(
                 speech_model=speech_model,
                 exact=exact,
                 stall_seconds=stall_seconds,
+                proxy_height=proxy_height,
                 head=head,
                 vectors=vectors,
                 blobs=blobs,
@@ -104,6 +113,8 @@ def command(
             f"Indexed {counted(report.indexed, 'file')}; {report.unchanged:,} unchanged, "
             f"{len(report.skipped):,} skipped."
         )
+    if report.upgraded:
+        show(f"Made new shots and proxy videos for {counted(report.upgraded, 'stored video')}.")
     if report.subtitles:
         show(f"Read {counted(report.subtitles, 'subtitle file')}.")
     if transcribe:

@@ -18,7 +18,7 @@ from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.integrations.elasticsearch.hits import Exchange, Hit, HitReader, Json
 from gtpsearch.integrations.elasticsearch.video_field import Lookup, VideoField
 from gtpsearch.integrations.http.signing import UrlSigner, public_base
-from gtpsearch.query.render.thumbnails import clip_numbers, thumbnail_name
+from gtpsearch.query.render.thumbnails import Thumbnail
 from gtpsearch.query.request import SearchRequest
 from gtpsearch.query.result import Result
 from gtpsearch.query.searcher import Searcher
@@ -163,9 +163,9 @@ class Enricher:
             self._turn.release()
 
     def _gtp(self, signer: UrlSigner, result: Result) -> Json:
-        name = thumbnail_name(result.id, clip_numbers(result.clips))
-        target = signer.signed_target(name, self._url_seconds)
-        return {"clips": [asdict(clip) for clip in result.clips], "url": self._public_url + target}
+        target = signer.signed_target(Thumbnail.of(result).name, self._url_seconds)
+        clips, spans = ([*map(asdict, ranges)] for ranges in (result.clips, result.spans))
+        return {"clips": clips, "spans": spans, "url": self._public_url + target}
 
     def _load(self) -> _Loaded:
         """The store may appear later, so a failure is tried again now and then."""

@@ -6,6 +6,7 @@ import queue
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from gtpsearch.indexer.sources.locations import StrPath
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.integrations.http.signing import UrlSigner
 from gtpsearch.query.render.cache import ThumbnailCache
-from gtpsearch.query.render.thumbnails import render
+from gtpsearch.query.render.thumbnails import Thumbnail, playable, render
 from gtpsearch.query.request import SearchRequest
 from gtpsearch.query.result import Result
 from gtpsearch.query.searcher import Searcher
@@ -85,11 +86,14 @@ class Library:
             raise HTTPException(404, "This video is not in the store.")
         return video
 
-    def thumbnail(self, video: Video, clips: list[int], format: str) -> Path:
-        if not all(0 <= clip < video.clip_count for clip in clips):
+    def thumbnail(self, thumbnail: Thumbnail, format: str) -> Path:
+        seconds = self.video(thumbnail.video_id).duration_seconds
+        if not all(0 <= span.start < seconds for span in thumbnail.spans):
             raise HTTPException(404, "This video has no such clip.")
+        if format != "poster":
+            thumbnail = replace(thumbnail, spans=playable(thumbnail.spans, seconds))
         with self._cutting:
-            return self.cache.note(render(self.store, video.id, clips, self.cache.folder, format))
+            return self.cache.note(render(self.store, thumbnail, self.cache.folder, format))
 
 
 def _overloaded() -> HTTPException:

@@ -60,11 +60,14 @@ class VideoInfo(BaseModel):
 
 class Found(VideoInfo):
     score: float = Field(description="From 0 to 1. The cut-off is 0.5.")
-    clips: list[Clip]
+    clips: list[Clip] = Field(description="The picks, on the grid of 2 s.")
+    spans: list[Clip] = Field(description="What the thumbnail plays: the picks, trimmed to shots.")
+    poster: float | None = Field(description="The time of its best frame.")
+    moments: list[Clip] | None = Field(description="All that matches. Only with `moments`.")
     line: Line | None = Field(description="The words that matched, if any did.")
     explanation: Explanation | None = Field(description="Only with `explain`.")
     relevance: list[float] = Field(description="Over the video in equal steps; 1 is its best.")
-    urls: dict[str, str] = Field(description="Of the thumbnail, by format: mp4, webp and gif.")
+    urls: dict[str, str] = Field(description="Of the thumbnail, by format: mp4, webp, gif, poster.")
 
 
 class ImageInfo(BaseModel):
@@ -85,6 +88,7 @@ class SummaryRequest(_Sent):
 class SummaryInfo(BaseModel):
     url: str
     clips: list[Clip]
+    spans: list[Clip]
     chapters: list[Chapter]
     concepts: list[Concept]
     scenario: Scenario

@@ -9,12 +9,18 @@ from gtpsearch.gtp.timeline import clock
 if TYPE_CHECKING:
     from gtpsearch.query import Clip, Line, Summary
 
+_UNSEEN_GAP_SECONDS = 0.25
 
-def spans_text(clips: Sequence["Clip"]) -> str:
-    """Clips that touch are shown as one span."""
-    from gtpsearch.query.result import spans
 
-    return ", ".join(f"{clock(start)}-{clock(end)}" for start, end in spans(clips))
+def spans_text(spans: Sequence["Clip"]) -> str:
+    """Those that are only a frame or two apart are shown as one."""
+    from gtpsearch.query.result import joined
+
+    def time(seconds: float) -> str:
+        whole, tenth = divmod(round(10 * seconds), 10)
+        return f"{clock(whole)}.{tenth}" if tenth else clock(whole)
+
+    return ", ".join(f"{time(s.start)}-{time(s.end)}" for s in joined(spans, _UNSEEN_GAP_SECONDS))
 
 
 def printable(text: object) -> str:

@@ -21,9 +21,8 @@ from gtpsearch.indexer.store.reader import Video
 from gtpsearch.query.embedder import Embedder
 from gtpsearch.query.evaluation.labelled import Labelled
 from gtpsearch.query.ranking.evidence import CUTOFF_SCORE
-from gtpsearch.query.render.thumbnails import clip_numbers
 from gtpsearch.query.request import SearchRequest
-from gtpsearch.query.result import Result
+from gtpsearch.query.result import Result, clip_numbers
 from gtpsearch.query.searcher import Searcher
 
 SMALL_STORE_VIDEOS = 10

@@ -57,7 +57,7 @@ def fuse(found: Gathered) -> list[Ranked]:
     best = max(logits.values(), default=0)
     sources = {video: max(best, t["source"]) for video, t in totals.items() if t["source"]}
     order = sorted((logits | sources).items(), key=lambda v: (v[0] not in sources, -v[1], v[0].id))
-    return [Ranked(video, _logistic(logit), tuple(found[video])) for video, logit in order]
+    return [Ranked(video, logistic(logit), tuple(found[video])) for video, logit in order]
 
 
 def totals_of(evidence: Iterable[Evidence]) -> dict[Role, float]:
@@ -67,5 +67,5 @@ def totals_of(evidence: Iterable[Evidence]) -> dict[Role, float]:
     return totals
 
 
-def _logistic(logit: float) -> float:
+def logistic(logit: float) -> float:
     return 1 / (1 + math.exp(min(-logit, 700)))  # Any more would overflow.

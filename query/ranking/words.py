@@ -1,12 +1,13 @@
 """Evidence from words: a subtitle, a piece of speech, a title or a name has the sentence's."""
 
 import math
+from collections.abc import Iterator
 
 from gtpsearch.gtp.timeline import CLIP_SECONDS, MAX_PICKS
 from gtpsearch.indexer.lines import Line
-from gtpsearch.indexer.store.line_search import LineMatch
+from gtpsearch.indexer.store.line_search import LineMatch, all_lines
 from gtpsearch.indexer.store.reader import Video
-from gtpsearch.query.ranking.evidence import Evidence, Gathered
+from gtpsearch.query.ranking.evidence import Evidence, Gathered, logistic
 from gtpsearch.query.ranking.inquiry import Inquiry
 
 _MOST_TERMS_COUNTED = 5
@@ -16,9 +17,16 @@ def find(inquiry: Inquiry, _: Gathered) -> dict[Video, Evidence]:
     # A video that is asked for by name is judged alone, whatever others are asked for with it.
     rivals = len(inquiry.lines) if inquiry.request.videos is None else 1
     return {
-        video: Evidence("words", "proof", _logit(m, rivals), _said_in(m.line, video), m.line)
+        video: Evidence("words", "proof", _logit(m, rivals), _clips_of(m.line, video), m.line)
         for video, m in inquiry.lines.items()
     }
+
+
+def said_in(inquiry: Inquiry, video: Video) -> Iterator[tuple[float, float, float]]:
+    """The start, end and score of every match that has a time."""
+    for match in all_lines(inquiry.store, inquiry.request.query, video.number):
+        if match.line.start is not None and match.line.end is not None:
+            yield match.line.start, match.line.end, logistic(_logit(match, 1))
 
 
 def _logit(match: LineMatch, matching_videos: int) -> float:
@@ -30,7 +38,7 @@ def _logit(match: LineMatch, matching_videos: int) -> float:
     return (terms + 2 / matching_videos**0.5) * (match.found / match.wanted) ** 2
 
 
-def _said_in(line: Line, video: Video) -> tuple[int, ...]:
+def _clips_of(line: Line, video: Video) -> tuple[int, ...]:
     if line.start is None or line.end is None:
         return ()
     first = min(int(line.start // CLIP_SECONDS), video.clip_count - 1)

@@ -1,95 +1,139 @@
-"""Cut clips from a source file, at its own size and with its sound."""
+"""Cut spans of a stored video into an MP4: from its proxy video, or from its source."""
 
-import math
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from fractions import Fraction
+import itertools
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import av
-import numpy as np
 from av.container import InputContainer
+from PIL import Image
 
-from gtpsearch.indexer.media.decode import displayed_size, open_container
-from gtpsearch.indexer.media.frames import ROUNDING_SECONDS, Frames
-from gtpsearch.indexer.media.pixels import Orientation, Scaler
-from gtpsearch.indexer.media.proxy_video import H264Writer
-from gtpsearch.indexer.media.sound import Samples, sound_stream, sounds
-from gtpsearch.indexer.sources.locations import Location
+from gtpsearch.gtp.errors import InputError, StoreError, VideoError
+from gtpsearch.gtp.timeline import FRAME_TOLERANCE_SECONDS
+from gtpsearch.indexer.layout import proxy_video_name
+from gtpsearch.indexer.store.reader import Store
+from gtpsearch.query.render.encoding import Chapters, encode_spans
 from gtpsearch.query.result import Clip
 
-_MAX_FPS = 60
-_RATE = 48_000
-_FADE_SAMPLES = 480  # A cut in the middle of a wave would click.
+_SOURCE_CRF, _THUMBNAIL_CRF = 17, 23
+_LEAST_FPS = 10  # A span's length is rounded to frames.
+
+_log = logging.getLogger(__name__)
 
 
-def cut_source(
-    source: Location,
-    clips: Sequence[Clip],
+def cut(
+    store: Store,
+    video_id: str,
+    spans: Sequence[Clip],
     path: Path,
-    chapters: Sequence["av.container.Chapter"] = (),
+    chapters: Chapters = (),
+    height: int | None = None,
 ) -> None:
-    """H.264 and AAC, upright and in ordinary colours. The clips are in time order."""
-    with (
-        _opened(source) as for_pictures,
-        _opened(source) as for_sound,
-        av.open(f"file:{path}", "w", "mp4", container_options={"movflags": "faststart"}) as target,
-    ):
-        target.set_chapters(list(chapters))
-        frames = Frames(for_pictures, exact=True)
-        fps = (frames.fps / math.ceil(frames.fps / _MAX_FPS)).limit_denominator(1001)
-        fps *= math.ceil(1 / fps)
-        writer = H264Writer(target, fps, {"crf": "17", "preset": "veryfast"}, threads=0)
-        heard = sound_stream(for_sound) is not None
-        track = (
-            target.add_stream("aac", _RATE, layout="stereo", bit_rate=192_000) if heard else None
+    """By packet copy, unless it is to have another height or a span starts between keyframes."""
+    with store.open_proxy_video(video_id) as whole:
+        own_height = whole.streams.video[0].height
+        if height in (None, own_height) and _copied(whole, spans, path, chapters):
+            return
+        aligned = [_from_keyframe(whole, span) for span in spans]
+    if height is not None and height > own_height:
+        _log.warning(
+            "A thumbnail is enlarged from %d lines to %d. For sharp ones, index with "
+            "--proxy-height, or cut from the source.",
+            *(own_height, height),
         )
-        pieces, samples = _faded_sounds(for_sound, clips), 0
-        for _ in _write_pictures(frames, clips, fps, writer):
-            if track is not None:
-                frame = av.AudioFrame.from_ndarray(next(pieces), "fltp", "stereo")
-                frame.sample_rate, frame.pts = _RATE, samples
-                samples += frame.samples
-                target.mux(track.encode(frame))
-        writer.finish()
-        if track is not None:
-            target.mux(track.encode(None))
+    proxy = store.blobs.root / proxy_video_name(video_id)
+    try:
+        encode_spans(
+            proxy, aligned, path, chapters, height, crf=_THUMBNAIL_CRF, least_fps=_LEAST_FPS
+        )
+    except VideoError as error:
+        raise StoreError(f"Cannot read the proxy video {proxy}: {error}.") from error
 
 
-@contextmanager
-def _opened(source: Location) -> Iterator[InputContainer]:
-    with ExitStack() as stack:
-        file = source if isinstance(source, Path) else stack.enter_context(source.open("rb"))
-        yield stack.enter_context(open_container(file))
+def cut_from_source(
+    store: Store,
+    video_id: str,
+    spans: Sequence[Clip],
+    path: Path,
+    chapters: Chapters = (),
+    height: int | None = None,
+) -> None:
+    video, source = store.video_with_id(video_id), store.unchanged_source(video_id)
+    if video is None:
+        raise InputError("This video is no longer in the store.")
+    if source is None:
+        raise InputError(
+            f"{store.path_of(video)} is offline, or has changed since it was indexed. "
+            "Only its proxy video can be cut."
+        )
+    try:
+        encode_spans(source, spans, path, chapters, height, crf=_SOURCE_CRF)
+    except VideoError as error:
+        raise InputError(f"{source} {error}.") from error
 
 
-def _write_pictures(
-    frames: Frames, clips: Sequence[Clip], fps: Fraction, writer: H264Writer
-) -> Iterator[None]:
-    """Pauses after each clip."""
-    shown = iter(frames)
-    frame, end = frames.first(shown)
-    orientation = Orientation(frame)
-    width, height = (side + side % 2 for side in displayed_size(frames.stream, frame, orientation))
-    scale, at = Scaler((width, height), orientation, quick=False), 0.0
-    for clip in clips:
-        frames.skip_to(clip.start)
-        first, length = math.ceil(at * fps), clip.end - clip.start
-        for tick in range(first, math.ceil((at + length) * fps)):
-            time = clip.start + (tick - first) / fps
-            while end <= time + ROUNDING_SECONDS and (following := next(shown, None)):
-                frame, end = following
-            writer.write(scale(frame))
-        at += length
-        yield
+def stills(movie: InputContainer, times: Iterable[float]) -> Iterator[Image.Image]:
+    """The frame that is on the screen at each time, in a file that we wrote."""
+    stream = movie.streams.video[0]
+    for time in times:
+        movie.seek(_ticks(stream, time + FRAME_TOLERANCE_SECONDS), stream=stream)
+        frames = movie.decode(stream)
+        shown = next(frames)
+        for frame in frames:
+            if frame.time > time + FRAME_TOLERANCE_SECONDS:
+                break
+            shown = frame
+        yield shown.to_image()
 
 
-def _faded_sounds(container: InputContainer, clips: Sequence[Clip]) -> Iterator[Samples]:
-    spans = ((clip.start, clip.end) for clip in clips)
-    for place, sound in enumerate(sounds(container, spans, _RATE, "stereo")):
-        ramp = np.linspace(0, 1, min(_FADE_SAMPLES, sound.shape[1]))
-        if place == 0 or clips[place - 1].end != clips[place].start:
-            sound[:, : len(ramp)] *= ramp
-        if place == len(clips) - 1 or clips[place + 1].start != clips[place].end:
-            sound[:, -len(ramp) :] *= ramp[::-1]
-        yield sound
+def _copied(whole: InputContainer, spans: Sequence[Clip], path: Path, chapters: Chapters) -> bool:
+    """Each span's last frame lasts until its end, so the file is exactly as long as they are."""
+    with av.open(f"file:{path}", "w", "mp4") as target:
+        target.set_chapters(list(chapters))
+        stream, at = whole.streams.video[0], 0
+        copy = target.add_stream_from_template(stream)
+        for span in spans:
+            packets = _packets(whole, span)
+            if (first := next(packets, None)) is None or not first[1].is_keyframe:
+                return False
+            length = _ticks(stream, span.end) - _ticks(stream, span.start)
+            in_turn = itertools.chain([first], packets, [(first[0] + length, first[1])])
+            for (start, packet), (end, _) in itertools.pairwise(in_turn):
+                packet.pts = packet.dts = at + start - first[0]
+                packet.duration, packet.stream = end - start, copy
+                target.mux(packet)
+            at += length
+    return True
+
+
+def _from_keyframe(whole: InputContainer, span: Clip) -> Clip:
+    """A cut may fall between two frames of the proxy video. The earlier is of another shot."""
+    first, time_base = next(_packets(whole, span), None), whole.streams.video[0].time_base
+    if first is None or time_base is None or not first[1].is_keyframe:
+        return span
+    return replace(span, start=float(first[0] * time_base))
+
+
+def _packets(whole: InputContainer, span: Clip) -> Iterator[tuple[int, "av.Packet[Any]"]]:
+    """Those that start in a span, with their times."""
+    stream = whole.streams.video[0]
+    assert stream.time_base is not None
+    # A hair more than the tolerance, since a time may lie exactly that far behind its frame.
+    start, end = (
+        (time - 1.001 * FRAME_TOLERANCE_SECONDS) / stream.time_base
+        for time in (span.start, span.end)
+    )
+    whole.seek(_ticks(stream, span.start), stream=stream)
+    for packet in whole.demux(stream):
+        if packet.pts is None or packet.pts >= end:
+            break
+        if packet.pts >= start:
+            yield packet.pts, packet
+
+
+def _ticks(stream: av.VideoStream, seconds: float) -> int:
+    assert stream.time_base is not None
+    return round(seconds * stream.time_base.denominator / stream.time_base.numerator)

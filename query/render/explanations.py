@@ -4,7 +4,6 @@ import base64
 import hashlib
 import io
 import math
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement
@@ -16,8 +15,8 @@ from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.files import replacing
 from gtpsearch.gtp.timeline import CLIP_SECONDS, clock
 from gtpsearch.indexer.store.reader import Store
-from gtpsearch.indexer.store.records import clips_edition
-from gtpsearch.query.render.thumbnails import cut, stills
+from gtpsearch.indexer.store.records import proxy_edition
+from gtpsearch.query.render.cuts import stills
 from gtpsearch.query.result import Explanation, Result, Table
 
 _MOST_PICTURES = 20
@@ -28,7 +27,7 @@ _ROW, _GRAPH_HEIGHT, _MARK = 20, 480, "#d9480f"
 def render_explanation(store: Store, result: Result, folder: Path) -> Path:
     if (explanation := result.explanation) is None:
         raise InputError("This result has no explanation. Search with explain=True.")
-    content = (result.clips, explanation, clips_edition(store, result.id))
+    content = (result.clips, explanation, proxy_edition(store, result.id))
     digest = hashlib.sha256(repr(content).encode()).hexdigest()[:10]
     if not (path := folder / f"{result.id}-explanation-{digest}.svg").exists():
         drawing = _Drawing(store, result, explanation)
@@ -45,10 +44,9 @@ class _Drawing:
         self._picks = {clip.start for clip in result.clips}
         self._column = _WIDTH / len(explanation.starts)
         self._step = math.ceil(len(explanation.starts) / _MOST_PICTURES)
-        shown = [int(start // CLIP_SECONDS) for start in explanation.starts[:: self._step]]
-        with tempfile.TemporaryDirectory() as folder:
-            cut(store, result.id, shown, movie := Path(folder, "clips.mp4"))
-            frames = stills(movie, (CLIP_SECONDS * (place + 0.5) for place in range(len(shown))))
+        middles = (start + CLIP_SECONDS / 2 for start in explanation.starts[:: self._step])
+        with store.open_proxy_video(result.id) as whole:
+            frames = stills(whole, middles)
             self._pictures = [_url(ImageOps.contain(f, (160, 160)), "jpeg") for f in frames]
         self._svg = Element("svg", xmlns="http://www.w3.org/2000/svg")
         self._svg.attrib |= {"font-family": "system-ui, sans-serif", "font-size": "12"}

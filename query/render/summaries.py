@@ -9,14 +9,16 @@ import av
 from gtpsearch.gtp.files import replacing
 from gtpsearch.gtp.timeline import clock
 from gtpsearch.indexer.store.reader import Store
-from gtpsearch.indexer.store.records import clips_edition
-from gtpsearch.query.render.thumbnails import clip_numbers, cut, cut_from_source
+from gtpsearch.indexer.store.records import proxy_edition
+from gtpsearch.query.render.cuts import cut, cut_from_source
+from gtpsearch.query.render.thumbnails import playable
 from gtpsearch.query.summary import Chapter, Summary
 
 
 def render_summary(store: Store, summary: Summary, folder: Path, from_source: bool = False) -> Path:
     """The file is named for its content, so one that exists is not made again."""
-    content = (summary.chapters, from_source, clips_edition(store, summary.id))
+    spans = playable(summary.spans or summary.clips, summary.duration)
+    content = (spans, summary.chapters, from_source, proxy_edition(store, summary.id))
     digest = hashlib.sha256(repr(content).encode()).hexdigest()[:10]
     path = summary_path(folder, summary.id, digest)
     if path.exists():
@@ -24,7 +26,7 @@ def render_summary(store: Store, summary: Summary, folder: Path, from_source: bo
     chapters = [_for_mp4(number, chapter) for number, chapter in enumerate(summary.chapters)]
     with replacing(path) as partial:
         write = cut_from_source if from_source else cut
-        write(store, summary.id, clip_numbers(summary.clips), partial, chapters)
+        write(store, summary.id, spans, partial, chapters)
     return path
 
 

@@ -1,21 +1,22 @@
-"""Write a thumbnail's files, from the proxy video or from the source."""
+"""A thumbnail's files, and their names. A file is named for its content, and is made only once."""
 
-import io
-import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from fractions import Fraction
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
-import av
-from PIL import Image
-
-from gtpsearch.gtp.errors import InputError, VideoError
+from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.files import replacing
 from gtpsearch.gtp.timeline import CLIP_SECONDS
+from gtpsearch.indexer.layout import check_height
 from gtpsearch.indexer.store.reader import Store
-from gtpsearch.indexer.store.records import clips_edition
-from gtpsearch.query.render.cuts import cut_source
-from gtpsearch.query.result import Clip, sure_clips
+from gtpsearch.indexer.store.records import proxy_edition
+from gtpsearch.query.render.animations import gif, webp
+from gtpsearch.query.render.cuts import cut, cut_from_source, stills
+from gtpsearch.query.render.encoding import sized
+from gtpsearch.query.result import Clip, Result, exported, joined
 
 SUFFIXES = {"mp4": ".mp4", "webp": ".webp", "gif": ".gif", "poster": ".jpg"}
 MEDIA_TYPES = {
@@ -26,110 +27,89 @@ MEDIA_TYPES = {
     ".svg": "image/svg+xml",
 }
 
+_LONGEST_NAME = 100
 
-def render(store: Store, video_id: str, clips: Sequence[int], folder: Path, format: str) -> Path:
-    """The file is named for its content, so one that exists is not made again."""
+
+@dataclass(frozen=True)
+class Thumbnail:
+    """What to render, and the `height` if it is not the video's own. A poster's span is empty."""
+
+    video_id: str
+    spans: Sequence[Clip]
+    height: int | None = None
+
+    @classmethod
+    def of(cls, result: Result, format: str = "mp4", height: int | None = None) -> Self:
+        """For one of the formats, or for a cut from the "source"."""
+        check_height(height)
+        if not (ranges := exported(result) if format == "source" else result.spans):
+            raise InputError(f"{result.path} has no range to render.")
+        spans = playable(ranges, result.duration)
+        if format == "poster":
+            (best,) = playable([max(result.spans, key=lambda span: span.score)], result.duration)
+            at = (best.start + best.end) / 2 if result.poster is None else result.poster
+            spans = [Clip(at, at, 1)]
+        return cls(result.id, spans, height and int(height))
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        """From a `name`. Older ones list whole clips by their numbers."""
+        video_id, spans, *height = name.split("-")
+        times = (
+            [int(time) / 1000 for time in span.split("to")]
+            if "to" in span
+            else [int(span) * CLIP_SECONDS, (int(span) + 1) * CLIP_SECONDS]
+            for span in spans.split("_")
+        )
+        clips = [Clip(start, end, 1) for start, end in times]
+        return cls(video_id, clips, int(height[0].removesuffix("p")) if height else None)
+
+    @property
+    def name(self) -> str:
+        times = "_".join(f"{round(1000 * s.start)}to{round(1000 * s.end)}" for s in self.spans)
+        return f"{self.video_id}-{times}" + (f"-{self.height}p" if self.height else "")
+
+    def path(self, folder: Path, ending: str) -> Path:
+        if len(name := self.name) > _LONGEST_NAME:
+            name = f"{self.video_id}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+        return folder / f"{name}{ending}"
+
+
+def playable(spans: Sequence[Clip], duration_seconds: float) -> Sequence[Clip]:
+    """Joined where they touch, and ending with the video at the latest."""
+    for span in spans:
+        if not 0 <= span.start < min(span.end, duration_seconds) or math.isnan(span.end):
+            raise InputError(
+                f"Cannot render from {span.start:g} to {span.end:g} s. A range must start before "
+                f"it ends, and inside the video's {duration_seconds:g} s."
+            )
+    return joined([replace(span, end=min(span.end, duration_seconds)) for span in spans])
+
+
+def render(store: Store, thumbnail: Thumbnail, folder: Path, format: str) -> Path:
     if format not in SUFFIXES:
         raise InputError(f"The format is {format!r}; it must be one of {', '.join(SUFFIXES)}.")
-    name = thumbnail_name(video_id, clips) + clips_edition(store, video_id)
-    path = folder / f"{name}{SUFFIXES[format]}"
-    if not path.exists():
-        with replacing(path) as partial:
-            cut(store, video_id, clips, partial)
-            if format != "mp4":
-                _write_pictures(partial.read_bytes(), partial, format)
+    video_id, spans, height = thumbnail.video_id, thumbnail.spans, thumbnail.height
+    if (path := thumbnail.path(folder, proxy_edition(store, video_id) + SUFFIXES[format])).exists():
+        return path
+    with replacing(path) as partial:
+        if format == "poster":
+            with store.open_proxy_video(video_id) as whole:
+                (still,) = stills(whole, [spans[0].start])
+            still.resize(sized(still.size, height)).save(partial, "jpeg", quality=90)
+        else:
+            cut(store, video_id, spans, partial, height=height)
+        if format == "webp":
+            partial.write_bytes(webp(partial.read_bytes()))
+        elif format == "gif":
+            partial.write_bytes(gif(partial.read_bytes(), limited=height is None))
     return path
 
 
-def render_from_source(store: Store, video_id: str, clips: Sequence[int], folder: Path) -> Path:
-    path = folder / f"{thumbnail_name(video_id, clips)}-source.mp4"
-    if not path.exists():
+def render_from_source(store: Store, thumbnail: Thumbnail, folder: Path) -> Path:
+    if not (path := thumbnail.path(folder, "-source.mp4")).exists():
         with replacing(path) as partial:
-            cut_from_source(store, video_id, clips, partial)
+            cut_from_source(
+                store, thumbnail.video_id, thumbnail.spans, partial, (), thumbnail.height
+            )
     return path
-
-
-def cut_from_source(
-    store: Store,
-    video_id: str,
-    clips: Sequence[int],
-    path: Path,
-    chapters: Sequence["av.container.Chapter"] = (),
-) -> None:
-    video, source = store.video_with_id(video_id), store.unchanged_source(video_id)
-    if video is None:
-        raise InputError("This video is no longer in the store.")
-    if source is None:
-        raise InputError(
-            f"{store.path_of(video)} is offline, or has changed since it was indexed. "
-            "Only its proxy video can be cut."
-        )
-    try:
-        cut_source(source, sure_clips(clips, video.duration_seconds), path, chapters)
-    except VideoError as error:
-        raise InputError(f"{source} {error}.") from error
-
-
-def clip_numbers(clips: Iterable[Clip]) -> list[int]:
-    return [int(clip.start // CLIP_SECONDS) for clip in clips]
-
-
-def thumbnail_name(video_id: str, clips: Sequence[int]) -> str:
-    return f"{video_id}-{'_'.join(map(str, clips))}"
-
-
-def named_thumbnail(name: str) -> tuple[str, list[int]]:
-    video_id, _, clips = name.partition("-")
-    return video_id, [int(clip) for clip in clips.split("_")]
-
-
-def cut(
-    store: Store,
-    video_id: str,
-    clips: Sequence[int],
-    path: Path,
-    chapters: Sequence["av.container.Chapter"] = (),
-) -> None:
-    """Write an MP4 of these clips, by packet copy."""
-    with store.open_proxy_video(video_id) as whole, av.open(f"file:{path}", "w", "mp4") as target:
-        target.set_chapters(list(chapters))
-        stream = whole.streams.video[0]
-        copy = target.add_stream_from_template(stream)
-        assert stream.time_base is not None
-        clip_ticks = int(CLIP_SECONDS / stream.time_base)
-        for place, clip in enumerate(clips):
-            start = clip * clip_ticks
-            whole.seek(start, stream=stream)
-            for packet in whole.demux(stream):
-                if packet.pts is None or packet.pts >= start + clip_ticks:
-                    break
-                packet.pts = packet.dts = packet.pts - start + place * clip_ticks
-                packet.stream = copy
-                target.mux(packet)
-
-
-def stills(movie: Path, times: Iterable[float]) -> Iterator[Image.Image]:
-    """The frame at each time, of a file that we wrote."""
-    with av.open(f"file:{movie}") as container:
-        for time in times:
-            container.seek(int(time * av.time_base))
-            for frame in container.decode(video=0):
-                if frame.time >= time:
-                    break
-            yield frame.to_image()
-
-
-def _write_pictures(movie: bytes, path: Path, format: str) -> None:
-    with av.open(io.BytesIO(movie), "r") as source:
-        fps = source.streams.video[0].average_rate or Fraction(1)
-        frames = list(source.decode(video=0))
-    if format == "poster":
-        frames[len(frames) // 2].to_image().save(path, "jpeg", quality=90)
-        return
-    pictures: list[Image.Image] = [frame.to_image() for frame in frames]
-    # GIF counts in hundredths of a second. Rounding the times, not the steps, keeps the length.
-    times = [10 * round(100 * frame / fps) for frame in range(len(pictures) + 1)]
-    steps = [after - before for before, after in itertools.pairwise(times)]
-    pictures[0].save(
-        path, format, save_all=True, append_images=pictures[1:], duration=steps, loop=0
-    )

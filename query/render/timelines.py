@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gtpsearch.indexer.store.reader import Store, Video
-from gtpsearch.query.result import Result, spans
+from gtpsearch.query.result import Result, exported, joined
 
 _LEAST_FPS = 10  # Times are rounded to frames.
 
@@ -19,7 +19,7 @@ Json = dict[str, Any]
 
 
 def timeline(store: Store, name: str, results: Iterable[Result]) -> str:
-    """One cut for each run of clips that touch, in the order of the results."""
+    """One cut for each moment or span, in the order of the results."""
     cuts = [
         (video, cut)
         for result in results
@@ -46,8 +46,8 @@ def _cuts(result: Result, video: Video) -> Iterator[Json]:
         available_range=_range(0, video.duration_seconds, rate),
     )
     about = {"gtpsearch": {"id": result.id, "score": result.score}}
-    for start, end in spans(result.clips):
-        part = _range(start, end, rate)
+    for span in joined(exported(result)):
+        part = _range(span.start, span.end, rate)
         yield _object(
             "Clip.1", path.name, source_range=part, media_reference=source, metadata=about
         )

@@ -81,6 +81,7 @@ def test_a_new_revision_is_computed_alone(library, monkeypatch):
     assert index(library).skipped == []
     assert {kind: revision for kind, _, revision, _ in records()} == {
         "clips": 1,
+        "shots": 1,
         "encodings": 1,
         "details": 2,
     }

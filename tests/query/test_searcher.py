@@ -17,7 +17,7 @@ from gtpsearch.integrations.elasticsearch import Hook
 from gtpsearch.query import Searcher, picker
 from gtpsearch.query import searcher as searcher_module
 from gtpsearch.query.ranking import frames, inquiry
-from gtpsearch.query.render.thumbnails import clip_numbers
+from gtpsearch.query.result import clip_numbers
 from tests.helpers import clock_video, cropped_frame, random_head, srt, ticks
 from tests.integrations.http.test_api import client_of, search
 

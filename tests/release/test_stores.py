@@ -108,7 +108,7 @@ def test_it_opens_whole(tmp_path, name, migrated):
     assert found.format_version == (FORMAT_VERSION if migrated else 1)
 
 
-def test_migrating_keeps_every_row_and_computes_nothing_again(full, computed, monkeypatch):
+def test_migrating_keeps_every_row_and_computes_only_the_shots(full, computed, monkeypatch):
     (place, sources), before = full, rows(full[0])
     monkeypatch.setattr("gtpsearch.indexer.jobs.options.speech_folder", Path)
     report = index(sources, store=place, transcribe=True)
@@ -119,7 +119,7 @@ def test_migrating_keeps_every_row_and_computes_nothing_again(full, computed, mo
         0,
     )
     assert "as before" in report.skipped[0].reason
-    assert (computed, rows(place)) == ([], before)
+    assert (len(computed), report.upgraded, rows(place)) == (3, 3, before)
     with Store(place) as store, store.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
 

@@ -1,12 +1,12 @@
-"""A vector index on Elasticsearch or OpenSearch, with one document for each clip."""
+"""A vector index on Elasticsearch or OpenSearch, with one document for each feature."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gtpsearch.gtp.errors import StoreError
-from gtpsearch.indexer.store.clips import read_features
+from gtpsearch.indexer.store.clips import Features, feature_counts, read_features
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.records import clips_saved
 from gtpsearch.indexer.vectors.base import Match, VectorIndex
@@ -64,20 +64,25 @@ class ElasticsearchIndex(VectorIndex):
     def _update(self, *, thorough: bool) -> None:
         # In this order, a video that an indexer adds meanwhile is never taken for a removed one.
         held, saved = self._held(), clips_saved(self._store)
-        videos = self._store.videos()
-        wanted = {n: (videos[n].clip_count, saved[n]) for n in saved if n in videos}
-        # A video's new features overwrite its old ones, unless there are fewer of them.
-        self._remove([n for n in held if n not in wanted or held[n][0] > wanted[n][0]])
+        counts = feature_counts(self._store)
+        wanted = {n: (counts[n], saved[n]) for n in saved if n in counts}
+        self._remove(held.keys() - wanted.keys())
         behind = [number for number in wanted if held.get(number) != wanted[number]]
         for number, features in read_features(self._store, behind):
             self._add(number, features, saved[number])
         self._send()
+        self._refresh()
+        # A video's new features have overwritten most of its old ones, so it was never absent.
+        self._remove([number for number in behind if number in held], unless_saved=saved)
+        self._refresh()
+
+    def _refresh(self) -> None:
         if self._changed:
             self._client.request("POST", f"/{self._name}/_refresh")
             self._changed = False
 
     def _held(self) -> dict[int, tuple[int, int]]:
-        """Each video's clips, and when the oldest was saved. A server can be left with part."""
+        """Each video's documents, and when the oldest was saved. A server can be left with part."""
         held: dict[int, tuple[int, int]] = {}
         oldest = {"oldest": {"min": {"field": "saved_us", "missing": 0}}}
         sources = [{"video": {"terms": {"field": "video"}}}]
@@ -94,9 +99,10 @@ class ElasticsearchIndex(VectorIndex):
                 return held
             page["after"] = videos["after_key"]
 
-    def _add(self, video: int, features: NDArray[np.float16], saved_us: int) -> None:
-        for clip, feature in enumerate(features):
-            self._unsent[f"{video}-{clip}"] = {
+    def _add(self, video: int, features: Features, saved_us: int) -> None:
+        """A short shot's id is its clip's, with one more number."""
+        for row, (feature, clip) in enumerate(zip(*features, strict=True)):
+            self._unsent[f"{video}-{clip}" if row == clip else f"{video}-{clip}-{row}"] = {
                 "video": video,
                 "saved_us": saved_us,
                 "vector": self._dialect.value(feature),
@@ -109,12 +115,18 @@ class ElasticsearchIndex(VectorIndex):
             self._client.bulk_index(self._name, self._unsent)
             self._unsent, self._changed = {}, True
 
-    def _remove(self, videos: Collection[int]) -> None:
+    def _remove(
+        self, videos: Collection[int], unless_saved: Mapping[int, int] | None = None
+    ) -> None:
         numbers = sorted(videos)
         for first in range(0, len(numbers), _VIDEOS_PER_REQUEST):
-            body = {"query": {"terms": {"video": numbers[first : first + _VIDEOS_PER_REQUEST]}}}
+            some = numbers[first : first + _VIDEOS_PER_REQUEST]
+            query: Json = {"terms": {"video": some}}
+            if unless_saved is not None:
+                kept = {"terms": {"saved_us": [unless_saved[number] for number in some]}}
+                query = {"bool": {"filter": query, "must_not": kept}}
             target = f"/{self._name}/_delete_by_query?conflicts=proceed"
-            if failures := self._client.request("POST", target, body)["failures"]:
+            if failures := self._client.request("POST", target, {"query": query})["failures"]:
                 raise self._client.refusal(200, failures[0])
             self._changed = True
 
@@ -130,7 +142,7 @@ class ElasticsearchIndex(VectorIndex):
             body = self._dialect.search(vector.tolist(), size, allowed)
             hits = self._search({**body, "size": size, "_source": False})["hits"]["hits"]
             for hit in hits:
-                video, clip = map(int, hit["_id"].split("-"))
+                video, clip = map(int, hit["_id"].split("-")[:2])
                 matches.setdefault(video, Match(video, clip, 2 * hit["_score"] - 1))
             if len(matches) >= count or len(hits) < size:
                 return sorted(matches.values(), key=lambda match: -match.cosine)[:count]

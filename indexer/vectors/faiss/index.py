@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gtpsearch.gtp.runtimes.devices import usable_cores
-from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, across_cores
-from gtpsearch.indexer.store.clips import read_features
+from gtpsearch.gtp.runtimes.on_numpy import Floats, across_cores
+from gtpsearch.indexer.store.clips import Features, read_features
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.records import clips_saved, clips_state_between
 from gtpsearch.indexer.vectors.base import Match, VectorIndex
@@ -187,10 +187,10 @@ class FaissIndex(VectorIndex):
         if last is not None and last < first:
             return
         # The times are read first, so features that change meanwhile count as not yet held.
-        saved, videos, clips = clips_saved(self._store, first, last), dict[int, Halves](), 0
+        saved, videos, clips = clips_saved(self._store, first, last), dict[int, Features](), 0
         for number, features in read_features(self._store, list(saved)):
             videos[number] = features
-            clips += len(features)
+            clips += len(features.rows)
             if clips >= segment.FULL_CLIPS:
                 yield build(full=True)
                 first, videos, clips = number + 1, {}, 0

@@ -19,12 +19,13 @@ from numpy.typing import NDArray
 
 from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
 from gtpsearch.gtp.files import replacing
-from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, widened
+from gtpsearch.gtp.runtimes.on_numpy import Floats, widened
+from gtpsearch.indexer.store.clips import Features
 from gtpsearch.indexer.store.records import ClipsState
 from gtpsearch.indexer.vectors.faiss.gpu import Gpu
 
 CLIP_BITS = 20
-"""A vector's label is its video's number, then its clip's."""
+"""A vector's label is its video's number, then its clip's. A short shot's repeats its clip's."""
 FULL_CLIPS = 50_000
 """With this many, a segment is clustered and kept in 8 bits. Smaller ones are exact."""
 
@@ -83,7 +84,9 @@ class Segment:
             return None
 
     @classmethod
-    def build(cls, folder: Path, span: Span, videos: Mapping[int, Halves], gpu: Gpu | None) -> Self:
+    def build(
+        cls, folder: Path, span: Span, videos: Mapping[int, Features], gpu: Gpu | None
+    ) -> Self:
         vectors, labels = _labelled(videos)
         if len(vectors) >= FULL_CLIPS and not span.unclustered:
             clusters = min(_MAX_CLUSTERS, len(vectors) // _CLIPS_PER_CLUSTER)
@@ -98,7 +101,7 @@ class Segment:
         return cls._kept(folder, span, index)
 
     def amended(
-        self, folder: Path, span: Span, kept: Sequence[int], added: Mapping[int, Halves]
+        self, folder: Path, span: Span, kept: Sequence[int], added: Mapping[int, Features]
     ) -> Self:
         """With the same clusters."""
         index = _faiss.deserialize_index(np.asarray(self.memory))
@@ -146,6 +149,6 @@ class Segment:
         return cls(span, faiss.read_index(reader), memory)
 
 
-def _labelled(videos: Mapping[int, Halves]) -> tuple[Floats, NDArray[np.int64]]:
-    labels = [(video << CLIP_BITS) + np.arange(len(rows)) for video, rows in videos.items()]
-    return widened(np.concatenate(list(videos.values()))), np.concatenate(labels)
+def _labelled(videos: Mapping[int, Features]) -> tuple[Floats, NDArray[np.int64]]:
+    labels = [(video << CLIP_BITS) + features.clips for video, features in videos.items()]
+    return widened(np.concatenate([one.rows for one in videos.values()])), np.concatenate(labels)

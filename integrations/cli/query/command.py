@@ -78,11 +78,21 @@ def command(
     ] = None,
     no_render: Annotated[bool, _output("--no-render", "No thumbnails and no page.")] = False,
     format: Annotated[Format, _output("--format", "Of the thumbnails.")] = Format.mp4,
+    length: Annotated[
+        str | None, _output("--length", "The longest that a thumbnail may be, as in 4s.", "TIME")
+    ] = None,
+    height: Annotated[
+        int | None, _output("--height", "Of the thumbnails. Default: the proxy video's.", "N")
+    ] = None,
+    moments: Annotated[
+        bool,
+        _output("--moments", "Every range that matches. --from-source and --timeline use them."),
+    ] = False,
     from_source: Annotated[
         bool, _output("--from-source", "Cut the thumbnails at full size, with sound.")
     ] = False,
     timeline: Annotated[
-        Path | None, _output("--timeline", "The moments as OpenTimelineIO (.otio).", "FILE")
+        Path | None, _output("--timeline", "The results as OpenTimelineIO (.otio).", "FILE")
     ] = None,
     explain: Annotated[
         bool, _output("--explain", "The attention, graph and pointer behind each thumbnail.")
@@ -102,7 +112,9 @@ def command(
     from gtpsearch.integrations.cli.query.batch import read_questions
     from gtpsearch.integrations.cli.query.output import Printer
 
-    output = Printer(as_json, out, not no_render, format.value, from_source, timeline, open_page)
+    output = Printer(
+        as_json, out, not no_render, format.value, from_source, timeline, open_page, height
+    )
     filters = Filters(
         folder=folder,
         since=since,
@@ -130,6 +142,8 @@ def command(
                 video=question.video,
                 all=all,
                 explain=explain,
+                moments=moments,
+                length=length,
             )
             title = question.query or f"like {example}"
             output.add(searcher, question.query, title, results, announce=batch is not None)

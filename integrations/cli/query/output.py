@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from gtpsearch.gtp.errors import GoneError, InputError
 from gtpsearch.gtp.files import absolute, thumbnails_folder
 from gtpsearch.gtp.timeline import clock
+from gtpsearch.indexer.layout import check_height
 from gtpsearch.integrations.cli.terminal import announce_page, show, show_json, show_table, tell
 from gtpsearch.integrations.reports.display import line_text, spans_text
 from gtpsearch.integrations.reports.results_page import ResultsPage
@@ -26,12 +27,14 @@ class Printer:
     from_source: bool
     timeline: Path | None
     open_page: bool
+    height: int | None
     _page: ResultsPage = field(default_factory=ResultsPage)
     _moments: list["Result"] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if not self.renders and (self.open_page or self.from_source):
-            raise InputError("--open and --from-source need what --no-render turns off.")
+        if not self.renders and (self.open_page or self.from_source or self.height):
+            raise InputError("--open, --height and --from-source need what --no-render turns off.")
+        check_height(self.height)
         if self.from_source and self.format != "mp4":
             raise InputError(f"--from-source writes MP4, not {self.format}.")
         if self.timeline is not None and self.timeline.suffix.lower() != ".otio":
@@ -51,9 +54,7 @@ class Printer:
             rendered = list(self._rendered(searcher, results))
             results, small, explained = zip(*rendered, strict=True) if rendered else ((), (), ())
             self._page.add(title, results, small, explained)
-            thumbnails = (
-                [_cut(searcher, r, self.out) for r in results] if self.from_source else [*small]
-            )
+            thumbnails = [self._cut(searcher, r) for r in results] if self.from_source else [*small]
         if self.timeline is not None:
             self._moments += (replace(r, relevance=(), explanation=None) for r in results)
         if self.as_json:
@@ -78,24 +79,23 @@ class Printer:
             with contextlib.suppress(GoneError):
                 yield (
                     result,
-                    searcher.render(result, out=self._small_out, format=self.format),
+                    self._small(searcher, result),
                     searcher.render_explanation(result, out=self.out)
                     if result.explanation
                     else None,
                 )
 
-    @property
-    def _small_out(self) -> Path | None:
-        """Beside cuts from the source, small thumbnails are only for the page."""
-        return None if self.from_source else self.out
+    def _small(self, searcher: "Searcher", result: "Result") -> Path:
+        if self.from_source:  # Then it is only for the page.
+            return searcher.render(result)
+        return searcher.render(result, out=self.out, format=self.format, height=self.height)
 
-
-def _cut(searcher: "Searcher", result: "Result", out: Path | None) -> Path | None:
-    try:
-        return searcher.render(result, out=out, from_source=True)
-    except InputError as error:  # One offline file must not cost the others.
-        tell(f"Not cut: {error}")
-        return None
+    def _cut(self, searcher: "Searcher", result: "Result") -> Path | None:
+        try:
+            return searcher.render(result, out=self.out, from_source=True, height=self.height)
+        except InputError as error:  # One offline file must not cost the others.
+            tell(f"Not cut: {error}")
+            return None
 
 
 def _show_json(
@@ -103,9 +103,10 @@ def _show_json(
 ) -> None:
     rows = [vars(r) | {"thumbnail": t} for r, t in zip(results, thumbnails, strict=True)]
     for row in rows:
-        del row["relevance"], row["evidence"]
-        if row["explanation"] is None:
-            del row["explanation"]
+        del row["relevance"], row["evidence"], row["_made_with"]
+        for asked_for in ("explanation", "moments"):
+            if row[asked_for] is None:
+                del row[asked_for]
     show_json({"query": query, "results": rows})
 
 
@@ -115,7 +116,8 @@ def _show_table(results: Sequence["Result"], thumbnails: Sequence[Path | None]) 
         "Score": [f"{r.score:.2f}" for r in results],
         "Video": [_name(r) for r in results],
         "Duration": [clock(r.duration) for r in results],
-        "Clips": [spans_text(r.clips) for r in results],
+        "Clips": [spans_text(r.spans) for r in results],
+        "Moments": ["" if r.moments is None else spans_text(r.moments) or "none" for r in results],
         "Words": [line_text(r.line) if r.line else "" for r in results],
         "Thumbnail": [path.name if path else "" for path in thumbnails],
     }

@@ -24,8 +24,14 @@ export function parameters(state, more = {}) {
   return new URLSearchParams([...Object.entries({ ...rest, ...more }), ...list("at", at), ...list("not", not)]);
 }
 
-export function findLike(video, clips) {
-  const at = clips.map((clip) => clip.start).join();
+/** Of each clip, the example is the longest part that the thumbnail plays. */
+export function findLike(video, clips, spans) {
+  const middle = (clip) => {
+    const parts = spans.map((span) => [Math.max(clip.start, span.start), Math.min(clip.end, span.end)]);
+    const [start, end] = parts.reduce((a, b) => (b[1] - b[0] > a[1] - a[0] ? b : a));
+    return start < end ? Number(((start + end) / 2).toFixed(2)) : clip.start;
+  };
+  const at = clips.map(middle).join();
   go({ ...only(address(), FIELDS), like: video.id, at, example: video.name });
 }
 

@@ -25,17 +25,21 @@ export function clock(seconds) {
     : `${Math.floor(whole / 3600)}:${two(whole / 60)}:${two(whole)}`;
 }
 
-/** Clips that touch, joined. */
-export function spans(clips) {
-  const joined = [];
-  for (const { start, end } of clips) {
-    if (joined.at(-1)?.end === start) joined.at(-1).end = end;
-    else joined.push({ start, end });
+/** Spans that are only a frame or two apart, as one. */
+export function joined(spans) {
+  const runs = [];
+  for (const { start, end } of spans) {
+    if (start - runs.at(-1)?.end <= 0.25) runs.at(-1).end = end;
+    else runs.push({ start, end });
   }
-  return joined;
+  return runs;
 }
 
-export const spanText = ({ start, end }) => `${clock(start)}–${clock(end)}`;
+/** Where to start playing a result: at its line, or else at the span that holds its best frame. */
+export const bestStart = ({ line, spans, poster }) =>
+  line?.start ?? (joined(spans).findLast((span) => span.start <= poster) ?? spans[0]).start;
+
+export const spanText = ({ start, end }) => `${clock(start)}–${clock(Math.max(end, Math.round(start) + 1))}`;
 
 /** The words that matched, after their time or kind. */
 export const lineParts = ({ kind, text, start }) => [
@@ -43,8 +47,8 @@ export const lineParts = ({ kind, text, start }) => [
   element("q", {}, text),
 ];
 
-/** The whole video from left to right: relevance as a curve, and the clips marked under it. */
-export function strip(duration, relevance, clips) {
+/** The whole video from left to right: relevance as a curve, and the spans marked under it. */
+export function strip(duration, relevance, spans) {
   const svg = (tag, attributes) => {
     const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
     for (const name in attributes) made.setAttribute(name, attributes[name]);
@@ -61,7 +65,7 @@ export function strip(duration, relevance, clips) {
   drawing.append(
     svg("path", { class: "relevance", d: `M0 20${heights.join("")}V20Z` }),
     svg("rect", { class: "track", y: 21, width: 100, height: 5 }),
-    ...spans(clips).map(({ start, end }) => {
+    ...joined(spans).map(({ start, end }) => {
       const width = Math.max(0.8, (100 * (end - start)) / duration);
       const x = Math.min((100 * start) / duration, 100 - width);
       return svg("rect", { class: "pick", x, y: 21, width, height: 5 });

@@ -5,7 +5,7 @@ import { API, get, post } from "./api.js";
 import { asksSomething, findLike, parameters, searchOf } from "./asking.js";
 import { chooser } from "./chooser.js";
 import { $, button, clock, element, latest, reducedMotion } from "./dom.js";
-import { lineParts, secondsAt, spans, spanText, strip } from "./dom.js";
+import { joined, lineParts, secondsAt, spanText, strip } from "./dom.js";
 
 const dialog = $("#player");
 const screen = $("#watching > video");
@@ -42,8 +42,8 @@ function playFrom(seconds, summaryUrl = null) {
   else unplayable();
 }
 
-function showStrip(relevance, clips) {
-  const drawing = strip(video.duration, relevance, clips);
+function showStrip(relevance, spans) {
+  const drawing = strip(video.duration, relevance, spans);
   drawing.onclick = (event) => playFrom(secondsAt(event, video.duration));
   $("#player-strip").replaceChildren(drawing);
 }
@@ -63,16 +63,16 @@ function why(asked) {
   return panel;
 }
 
-function showThumbnail(asked, { clips, line, relevance, urls, score }) {
+function showThumbnail(asked, { clips, spans, line, relevance, urls, score }) {
   const { query } = asked;
-  showStrip(relevance, clips);
+  showStrip(relevance, spans);
   tell(score < 0.5 ? `This video may not show ${query ? `“${query}”` : "that"}. These moments come nearest.` : "");
   $("#player-line").replaceChildren(...(line ? lineParts(line) : []));
   $("#why").replaceChildren(why(asked));
-  const cut = `${API}/videos/${video.id}/cut?${clips.map((clip) => `at=${clip.start}`).join("&")}`;
+  const cut = `${API}/videos/${video.id}/cut?${spans.map(({ start, end }) => `span=${start}-${end}`).join("&")}`;
   const wordsAlone = !(asked.image || asked.like || asked.not);
   $("#moments").replaceChildren(
-    ...spans(clips).map((span) => button(spanText(span), () => playFrom(span.start), "moment")),
+    ...joined(spans).map((span) => button(spanText(span), () => playFrom(span.start), "moment")),
   );
   const enqueue = () =>
     post("/tasks", { video: video.id, query }).then(() => tell("Added to the annotation queue."), report);
@@ -83,14 +83,14 @@ function showThumbnail(asked, { clips, line, relevance, urls, score }) {
     download("GIF", urls.gif, "thumbnail.gif"),
     ...(video.offline ? [] : [download("Full size, with sound", cut, "cut.mp4")]),
     element("span", { className: "spacer" }),
-    button("More like this", () => findLike(video, clips)),
+    button("More like this", () => findLike(video, clips, spans)),
     ...(wordsAlone ? [button("Correct it", () => correct(query, clips)), button("Add to queue", enqueue)] : []),
   );
 }
 
-function showSummary({ url, clips, chapters, concepts, findings }) {
+function showSummary({ url, spans, chapters, concepts, findings }) {
   const curves = concepts.map((concept) => concept.relevance);
-  showStrip(curves[0]?.map((_, at) => Math.max(...curves.map((c) => c[at]))) ?? [0], clips);
+  showStrip(curves[0]?.map((_, at) => Math.max(...curves.map((c) => c[at]))) ?? [0], spans);
   tell(findings);
   for (const part of ["#player-line", "#why"]) $(part).replaceChildren();
   $("#moments").replaceChildren(
@@ -146,7 +146,7 @@ export async function showPlayer(state, again = false) {
     if (asksSomething(asked)) {
       const [found] = (await get("/search", parameters(asked, { video: video.id }), signal)).results;
       showThumbnail(asked, found);
-      if (!placed) playFrom(found.line?.start ?? found.clips[0].start);
+      if (!placed) playFrom(found.line?.start ?? found.spans[0].start);
     }
   } catch (error) {
     report(error);

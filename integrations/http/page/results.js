@@ -4,7 +4,7 @@ import { address, go, link, onPlainClick } from "./address.js";
 import { API, get } from "./api.js";
 import { asksSomething, findLike, parameters, searchOf } from "./asking.js";
 import { $, button, clock, counted, element, latest, reducedMotion } from "./dom.js";
-import { lineParts, secondsAt, spans, spanText, strip } from "./dom.js";
+import { bestStart, joined, lineParts, secondsAt, spanText, strip } from "./dom.js";
 
 const PAGE = 12;
 const MOST_IN_TIMELINE = 100;
@@ -49,12 +49,12 @@ const endWatcher = new IntersectionObserver(
 );
 
 function card(video) {
-  const { clips, line, relevance, urls } = video;
+  const { clips, spans, line, relevance, urls } = video;
   const thumbnail = element("video", { muted: true, loop: true, playsInline: true, tabIndex: -1 });
   thumbnail.dataset.url = urls.mp4;
+  if (reducedMotion.matches) thumbnail.poster = urls.poster;
   const target = { ...search.asked, video: video.id };
-  const best = clips.reduce((a, b) => (b.score > a.score ? b : a));
-  const moment = line?.start ?? spans(clips).findLast((span) => span.start <= best.start).start;
+  const moment = bestStart(video);
   const open = (event) => {
     const t = event.target.closest(".strip") ? Math.floor(secondsAt(event, video.duration)) : moment;
     go({ ...target, t: String(t) }, { step: "opened" });
@@ -69,9 +69,9 @@ function card(video) {
       video.offline && element("span", { className: "badge offline" }, "Offline"),
       element("span", { className: "badge" }, clock(video.duration)),
     ),
-    strip(video.duration, relevance, clips),
+    strip(video.duration, relevance, spans),
     element("div", { className: "name", title: video.path }, video.name),
-    element("div", { className: "quiet times" }, spans(clips).map(spanText).join(", ")),
+    element("div", { className: "quiet times" }, joined(spans).map(spanText).join(", ")),
     line && line.kind !== "name" && element("div", { className: "line" }, ...lineParts(line)),
   );
   for (const type of ["mouseenter", "mouseleave", "focus", "blur"]) {
@@ -79,7 +79,7 @@ function card(video) {
   }
   viewWatcher.observe(thumbnail);
   nearWatcher.observe(thumbnail);
-  return element("li", {}, anchor, button("More like this", () => findLike(video, clips), "like"));
+  return element("li", {}, anchor, button("More like this", () => findLike(video, clips, spans), "like"));
 }
 
 function clear() {

@@ -5,12 +5,16 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Path, Query
 from fastapi.responses import FileResponse
 
-from gtpsearch.gtp.timeline import MAX_PICKS, clip_at
+from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.timeline import MAX_PICKS, clip_at, clip_span, seconds_of
 from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.shapes import API, SummaryInfo, SummaryRequest
 from gtpsearch.integrations.reports.display import findings
 from gtpsearch.query.render.summaries import render_summary, summary_path
-from gtpsearch.query.render.thumbnails import render_from_source
+from gtpsearch.query.render.thumbnails import Thumbnail, playable, render_from_source
+from gtpsearch.query.result import Clip
+
+_MAX_SPANS, _MAX_SECONDS = 200, 600
 
 
 def cut_routes(library: Library) -> APIRouter:
@@ -21,14 +25,22 @@ def cut_routes(library: Library) -> APIRouter:
     def cut(
         video_id: str,
         at: Annotated[
-            list[float], Query(max_length=MAX_PICKS, description="A second in each of the clips.")
-        ],
+            list[float], Query(max_length=MAX_PICKS, description="A second in each of some clips.")
+        ] = [],  # noqa: B006 (FastAPI copies it)
+        span: Annotated[
+            list[str], Query(max_length=_MAX_SPANS, description="Or ranges, as in 3.32-6.52.")
+        ] = [],  # noqa: B006
     ) -> FileResponse:
-        """Up to five clips as an MP4, cut from the source at full size and with sound."""
-        video = library.video(video_id)
-        clips = sorted({clip_at(seconds, video.duration_seconds) for seconds in at})
+        """An MP4 cut from the source, at full size and with sound. It lasts at most ten minutes."""
+        seconds = library.video(video_id).duration_seconds
+        if bool(at) == bool(span):
+            raise InputError('Give either "at" or "span".')
+        clips = (Clip(*clip_span(c, seconds), 1) for c in sorted({clip_at(t, seconds) for t in at}))
+        spans = playable([*clips, *map(_span, span)], seconds)
+        if (length := sum(one.end - one.start for one in spans)) > _MAX_SECONDS:
+            raise InputError(f"The cut would last {length:.0f} s; the limit is {_MAX_SECONDS}.")
         with library.heavy_work():
-            path = render_from_source(library.store, video.id, clips, cache.folder)
+            path = render_from_source(library.store, Thumbnail(video_id, spans), cache.folder)
         return FileResponse(cache.note(path), media_type="video/mp4")
 
     @router.post("/videos/{video_id}/summaries")
@@ -42,6 +54,7 @@ def cut_routes(library: Library) -> APIRouter:
         return SummaryInfo(
             url=f"{API}/videos/{made.id}/summaries/{path.stem.rpartition('-')[2]}",
             clips=list(made.clips),
+            spans=list(made.spans),
             chapters=list(made.chapters),
             concepts=list(made.concepts),
             scenario=made.scenario,
@@ -59,3 +72,10 @@ def cut_routes(library: Library) -> APIRouter:
         return FileResponse(path, media_type="video/mp4")
 
     return router
+
+
+def _span(text: str) -> Clip:
+    start, end = map(seconds_of, text.partition("-")[::2])
+    if start is None or end is None:
+        raise InputError(f'"span" is {text!r:.30}. Give a range of seconds, such as 3.32-6.52.')
+    return Clip(start, end, 1)

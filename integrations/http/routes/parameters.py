@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
 from gtpsearch.gtp.errors import InputError
+from gtpsearch.indexer.layout import check_height
 from gtpsearch.indexer.store.filters import Filters
 from gtpsearch.integrations.http.library import Library
 from gtpsearch.query.example import SKETCH_SIDE, Example
@@ -17,6 +18,7 @@ from gtpsearch.query.request import MAX_RESULTS, SearchRequest
 MAX_PAGE = 100
 
 _HALF = "<f2"
+_MAX_HEIGHT = 720  # An animation holds all its frames in memory.
 
 
 class SearchParameters(BaseModel):
@@ -39,8 +41,12 @@ class SearchParameters(BaseModel):
     offset: int = Field(0, ge=0, lt=MAX_RESULTS, description="Skip this many.")
     all: bool = Field(False, description="Turn off the cut-off.")
     explain: bool = Field(False, description="Give each result its explanation.")
+    moments: bool = Field(False, description="Give each result every range that matches.")
+    length: str | None = Field(None, description="The longest that a thumbnail may be, as in 4s.")
+    height: int | None = Field(None, le=_MAX_HEIGHT, description="Of the thumbnails.")
 
     def request(self, library: Library) -> SearchRequest:
+        check_height(self.height)
         return SearchRequest(
             self.query,
             min(self.offset + self.k, MAX_RESULTS),
@@ -53,6 +59,8 @@ class SearchParameters(BaseModel):
             not_=self.not_,
             filters=Filters(**{field.name: getattr(self, field.name) for field in fields(Filters)}),
             explain=self.explain,
+            moments=self.moments,
+            length=self.length,
         )
 
 

@@ -12,7 +12,7 @@ from gtpsearch.integrations.http.shapes import API, Found, ImageInfo, Results, V
 from gtpsearch.query import Result
 from gtpsearch.query.example import read_picture
 from gtpsearch.query.render.explanations import render_explanation
-from gtpsearch.query.render.thumbnails import MEDIA_TYPES, clip_numbers, thumbnail_name
+from gtpsearch.query.render.thumbnails import MEDIA_TYPES, SUFFIXES, Thumbnail
 from gtpsearch.query.render.timelines import timeline
 from gtpsearch.query.request import MAX_RESULTS
 
@@ -37,7 +37,8 @@ def search_routes(library: Library) -> APIRouter:
     @router.get("/search")
     async def search(asked: Asked) -> Results:
         """Find videos, best first, each with a thumbnail of what was asked for."""
-        found, end = [_found(library, r) for r in await answer(asked)], asked.offset + asked.k
+        found = [_found(library, result, asked.height) for result in await answer(asked)]
+        end = asked.offset + asked.k
         more = asked.video is None and len(found) == asked.k and end < MAX_RESULTS
         return Results(query=asked.query, results=found, next_offset=end if more else None)
 
@@ -53,7 +54,7 @@ def search_routes(library: Library) -> APIRouter:
 
     @router.get("/timeline.otio", response_class=Response)
     async def otio(asked: Asked) -> Response:
-        """The moments of a search's results, as an OpenTimelineIO file."""
+        """A search's spans, or with `moments` those, as an OpenTimelineIO file."""
         results = await answer(asked)
         text = await asyncio.to_thread(timeline, library.store, asked.query or "gtpsearch", results)
         return Response(text, media_type="application/vnd.pixar.opentimelineio+json")
@@ -71,17 +72,20 @@ def search_routes(library: Library) -> APIRouter:
     return router
 
 
-def _found(library: Library, result: Result) -> Found:
-    name = thumbnail_name(result.id, clip_numbers(result.clips))
+def _found(library: Library, result: Result, height: int | None) -> Found:
+    def url(format: str) -> str:
+        name = Thumbnail.of(result, format, height).name
+        return library.signer.signed_target(name, _URL_SECONDS, SUFFIXES[format][1:])
+
     return Found(
         **dict(VideoInfo.of(result.id, result.path, result.duration, result.offline)),
         score=result.score,
         clips=list(result.clips),
+        spans=list(result.spans),
+        poster=result.poster,
+        moments=None if result.moments is None else list(result.moments),
         line=result.line,
         relevance=list(result.relevance),
         explanation=result.explanation,
-        urls={
-            format: library.signer.signed_target(name, _URL_SECONDS, format)
-            for format in ("mp4", "webp", "gif")
-        },
+        urls={format: url(format) for format in SUFFIXES},
     )

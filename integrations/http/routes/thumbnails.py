@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse
 from gtpsearch.gtp.errors import GoneError, StoreError
 from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.signing import THUMBNAILS_PATH
-from gtpsearch.query.render.thumbnails import MEDIA_TYPES, named_thumbnail
+from gtpsearch.query.render.thumbnails import MEDIA_TYPES, Thumbnail
 
 
 def thumbnail_routes(library: Library) -> APIRouter:
@@ -18,7 +18,10 @@ def thumbnail_routes(library: Library) -> APIRouter:
     @router.head(THUMBNAILS_PATH + "/{name}.{format}", include_in_schema=False)
     @router.get(THUMBNAILS_PATH + "/{name}.{format}", response_class=FileResponse)
     def thumbnail(
-        name: str, format: Literal["mp4", "webp", "gif"], expires: str = "", signature: str = ""
+        name: str,
+        format: Literal["mp4", "webp", "gif", "jpg"],
+        expires: str = "",
+        signature: str = "",
     ) -> FileResponse:
         """Take the URL from a result. It is signed, so it needs no token, and it expires."""
         try:
@@ -26,8 +29,7 @@ def thumbnail_routes(library: Library) -> APIRouter:
                 raise HTTPException(403, "The signature is wrong.")
             if (seconds_left := int(expires) - time.time()) < 0:
                 raise HTTPException(410, "This URL has expired. Search again for a new one.")
-            video_id, clips = named_thumbnail(name)
-            path = library.thumbnail(library.video(video_id), clips, format)
+            path = library.thumbnail(Thumbnail.named(name), "poster" if format == "jpg" else format)
         except GoneError as error:
             raise HTTPException(404, str(error)) from error
         except StoreError as error:  # Its message names paths, and anyone may be asking.

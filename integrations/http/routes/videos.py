@@ -6,13 +6,15 @@ from fastapi import APIRouter, HTTPException
 from fastapi.responses import FileResponse
 
 from gtpsearch.gtp.errors import NoStoreError
-from gtpsearch.gtp.timeline import CLIP_SECONDS
+from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_span
 from gtpsearch.indexer.layout import proxy_video_name
 from gtpsearch.indexer.sources.locations import is_reachable
-from gtpsearch.indexer.store.records import clips_edition
+from gtpsearch.indexer.store.records import proxy_edition
 from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.shapes import API, PLAYABLE_TYPES, StoreState, VideoInfo
 from gtpsearch.integrations.reports.display import printable
+from gtpsearch.query.render.thumbnails import Thumbnail
+from gtpsearch.query.result import Clip
 
 _MAX_FOLDERS = 1000
 _FOR_A_DAY = {"Cache-Control": "private, max-age=86400"}
@@ -56,7 +58,7 @@ def video_routes(library: Library) -> APIRouter:
     @router.get("/videos/{video_id}/proxy", response_class=FileResponse)
     def proxy(video_id: str) -> FileResponse:
         """The small silent copy. Ranges work."""
-        edition = clips_edition(library.store, library.video(video_id).id)
+        edition = proxy_edition(library.store, library.video(video_id).id)
         copy = library.cache.folder / f"{video_id}-proxy{edition}.mp4"
         if (path := library.store.blobs.local(proxy_video_name(video_id), copy)) == copy:
             library.cache.note(copy)
@@ -67,7 +69,9 @@ def video_routes(library: Library) -> APIRouter:
     @router.get("/videos/{video_id}/stills/{seconds}", response_class=FileResponse)
     def still(video_id: str, seconds: int) -> FileResponse:
         """A JPEG from the middle of the clip that holds this second."""
-        path = library.thumbnail(library.video(video_id), [seconds // CLIP_SECONDS], "poster")
+        start, end = clip_span(seconds // CLIP_SECONDS, library.video(video_id).duration_seconds)
+        middle = max(start, (start + end) / 2)
+        path = library.thumbnail(Thumbnail(video_id, [Clip(middle, middle, 1)]), "poster")
         return FileResponse(path, media_type="image/jpeg", headers=_FOR_A_DAY)
 
     return router

@@ -294,9 +294,9 @@ def test_any_timestamps_give_the_players_timeline(tmp_path_factory, gaps, start,
     assert [clip.end_seconds for clip in clips] == [
         clip_span(clip, duration)[1] for clip in range(clip_count(duration))
     ]
-    with write_proxy_video(folder / "proxy.mp4", reader.previews_per_clip) as write:
+    with write_proxy_video(folder / "proxy.mp4", reader.previews_per_clip, 240) as write:
         for preview in (preview for clip in clips for preview in clip.previews):
-            write(preview)
+            write(preview, False)
     for time, pixels in frames_of(folder / "proxy.mp4"):
         on_screen = max(t for t in times if t <= time + 0.0011)
         assert time_shown(pixels) == pytest.approx(on_screen, abs=0.45)

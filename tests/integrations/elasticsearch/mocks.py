@@ -119,8 +119,12 @@ class MockKnnServer:
         return {"items": items}
 
     def delete_by_query(self, body):
-        gone = body["query"]["terms"]["video"]
-        self.written = {key: doc for key, doc in self.written.items() if doc["video"] not in gone}
+        parts = body["query"].get("bool", {"filter": body["query"]})
+        gone = parts["filter"]["terms"]["video"]
+        kept = parts["must_not"]["terms"]["saved_us"] if "must_not" in parts else []
+        for key, document in self.visible.items():
+            if document["video"] in gone and document["saved_us"] not in kept:
+                del self.written[key]
         return {"failures": []}
 
     def search(self, body):

@@ -13,7 +13,7 @@ from gtpsearch.indexer.vectors.elasticsearch import client
 from gtpsearch.indexer.vectors.elasticsearch.dialects import Script
 from gtpsearch.query import Searcher
 from scripts.sample_store import STORES
-from tests.helpers import SCENES, clock_video, json_lines, run, ticks
+from tests.helpers import SCENES, clock_video, run, ticks
 from tests.integrations.elasticsearch.mocks import MockKnnServer, http_server
 
 
@@ -75,8 +75,8 @@ def test_it_answers_as_faiss_does_and_is_rebuilt_from_the_store(sample_store, se
     run("index", "--vectors", server, "--store", folder)
     with Store(folder) as store:
         name = f"{server}/gtpsearch-{store.setting('id')}"
-    clips = httpx.get(f"{name}/_count").json()["count"]
-    assert clips == json_lines(run("status", "--json", "--store", folder).stdout)[0]["clips"]
+        clips = sum(len(features.rows) for _, features in read_features(store, store.numbers()))
+    assert httpx.get(f"{name}/_count").json()["count"] == clips
     httpx.delete(name).raise_for_status()
     with Searcher(folder) as on_server, Searcher(sample_store) as on_faiss:
         for sentence in SCENES.values():
@@ -93,7 +93,7 @@ def test_documents_from_format_1_are_kept_as_they_are(server, tmp_path):
         fields = {"video": {"type": "long"}, "vector": Script.mapping}
         httpx.put(name, json={"mappings": {"properties": fields}}, timeout=60).raise_for_status()
         for video, features in read_features(store, store.numbers()):
-            for clip, feature in enumerate(features):
+            for clip, feature in enumerate(features.rows):
                 document = {"video": video, "vector": Script().value(feature)}
                 httpx.put(f"{name}/_doc/{video}-{clip}?refresh", json=document, timeout=60)
     index([], store=folder, vectors=server)

@@ -74,7 +74,7 @@ def test_two_sentences_get_different_right_thumbnails_through_their_urls(proxy, 
         assert scene_of(hit) == scene
         (tmp_path / "got.mp4").write_bytes(httpx.get(hit["gtp"]["url"]).content)
         shown = np.array([pixels.mean((0, 1)) for _, pixels in frames_of(tmp_path / "got.mp4")])
-        spans = (slice(int(c["start"] * FPS), int(c["end"] * FPS)) for c in hit["gtp"]["clips"])
+        spans = (slice(int(c["start"] * FPS), int(c["end"] * FPS)) for c in hit["gtp"]["spans"])
         assert shown == pytest.approx(np.concatenate([colours[span] for span in spans]), abs=3)
 
 

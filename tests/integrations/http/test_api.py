@@ -73,7 +73,7 @@ def test_thumbnails_stills_and_summaries(client, video):
     (found,) = search(client, video=video["id"])["results"]
     assert (len(found["relevance"]), max(found["relevance"])) == (7, 1)
     types = [fetch(client, url).headers["content-type"] for url in found["urls"].values()]
-    assert types == ["video/mp4", "image/webp", "image/gif"]
+    assert types == ["video/mp4", "image/webp", "image/gif", "image/jpeg"]
     stills = [client.get(f"videos/{video['id']}/stills/{s}").status_code for s in (12, 14, -2)]
     assert stills == [200, 404, 404]
     summary = client.post(f"videos/{video['id']}/summaries", json={"length": "4s"}).json()

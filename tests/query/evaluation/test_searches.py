@@ -17,7 +17,7 @@ from gtpsearch.query.evaluation.labelled import Labelled
 from gtpsearch.query.evaluation.searches import Evaluator
 from gtpsearch.query.ranking import ranker
 from gtpsearch.query.ranking.evidence import Evidence
-from gtpsearch.query.render.thumbnails import clip_numbers
+from gtpsearch.query.result import clip_numbers
 from tests.helpers import add_features, clock_video, made_up_sentence, srt, ticks, unit_rows
 
 

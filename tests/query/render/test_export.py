@@ -14,7 +14,6 @@ from PIL import Image
 from gtpsearch.gtp import InputError
 from gtpsearch.indexer import index
 from gtpsearch.query import Searcher
-from gtpsearch.query.result import spans
 from tests.encoding import encode, quadrants, silence
 from tests.helpers import clock_video, srt, ticks
 from tests.integrations.http.test_api import client_of
@@ -52,7 +51,7 @@ def test_a_timeline_reads_back_with_its_files_and_times(film, tmp_path):
         read = otio.adapters.read_from_file(
             str(searcher.write_timeline(results, tmp_path / "a.otio"))
         )
-    expected = [(f"file://{r.path}", *span) for r in results for span in spans(r.clips)]
+    expected = [(f"file://{r.path}", s.start, s.end) for r in results for s in r.spans]
     assert expected[0] == (f"file://{film}", 2, 6)
     (pictures,), (sounds,) = read.video_tracks(), read.audio_tracks()
     assert (cuts(pictures), cuts(sounds)) == (expected, expected[:1])

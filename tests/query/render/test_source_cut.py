@@ -7,11 +7,16 @@ import numpy as np
 import pytest
 
 from gtpsearch.query import Clip
-from gtpsearch.query.render.cuts import cut_source
+from gtpsearch.query.render.encoding import encode_spans
+from gtpsearch.query.result import joined
 from tests.encoding import encode
 from tests.helpers import clock_video, frames_of, ticks, time_shown
 
 CLIPS = [Clip(2, 4, 0), Clip(4, 6, 0), Clip(40, 42, 0), Clip(58, 60, 0)]
+
+
+def cut_source(source, clips, path):
+    encode_spans(source, joined(clips), path, crf=17)
 
 
 def tones(container):

@@ -1,4 +1,4 @@
-"""Format version 2: one table of analyses takes over from the columns that told what was stale."""
+"""Format version 2: shots, and one table of analyses for the columns that told what was stale."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -49,6 +49,7 @@ def upgrade() -> None:
     )
     op.create_index("ix_analyses_by_video", "analyses", ["kind", "video", "saved_us"])
     op.create_index("ix_analyses_by_time", "analyses", ["kind", "saved_us"])
+    _add_shots()
     op.add_column("tracks", sa.Column("kind", sa.String, nullable=False, server_default=""))
     for statement in (_RECORDS, _SIDE_FILE_RECORDS, _KINDS_OF_TRACKS):
         op.execute(statement)
@@ -57,3 +58,20 @@ def upgrade() -> None:
     for column in ("size_bytes", "modified_ns", "speech_model"):
         op.drop_column("tracks", column)
     op.drop_column("videos", "head")
+
+
+def _add_shots() -> None:
+    video = sa.ForeignKey("videos.number", ondelete="CASCADE")
+    op.create_table(
+        "shots",
+        sa.Column("video", sa.Integer, video, primary_key=True),
+        sa.Column("start", sa.Double, primary_key=True),
+        sa.Column("end", sa.Double, nullable=False),
+        sa.Column("clip", sa.Integer, nullable=False),
+        sa.Column("clips", sa.Integer, nullable=False),
+        sa.Column("seconds", sa.Double),
+        sa.Column("contrast", sa.Double),
+        sa.Column("feature", sa.LargeBinary),
+    )
+    op.create_index("ix_shots_by_clip", "shots", ["video", "clips", "clip"])
+    op.execute("INSERT INTO settings (name, value) VALUES ('proxy_height', '240')")

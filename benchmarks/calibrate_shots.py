@@ -1,0 +1,90 @@
+"""Fit the weights that tell which shots match: python -m benchmarks.calibrate_shots DATA
+
+It is a logistic regression on edits that are joined from the stored features of MSR-VTT's training
+videos. An edit has shots of six videos that are not its subject, and of those that are: one video
+for one of its captions, or one or three whose captions agree on a word.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from benchmarks.captioned import CONCEPTS, read_scenes
+from gtpsearch.gtp.backbone.embedding import Embedding
+from gtpsearch.gtp.backbone.sentence_cache import embed_cached
+from gtpsearch.gtp.runtimes.on_numpy import Halves
+from gtpsearch.gtp.timeline import CLIP_SECONDS
+from gtpsearch.indexer.store.clips import StoredClips
+from gtpsearch.indexer.store.reader import Video
+from gtpsearch.indexer.store.shots import StoredShots
+from gtpsearch.query.embedder import RequestEmbedding
+from gtpsearch.query.shots.judge import Judge
+from gtpsearch.query.views import Views
+
+EDITS = 1500
+OTHERS = 6
+AGREEING_CAPTIONS = 8
+
+
+def views_of(shots: Sequence[Halves]) -> Views:
+    counts, features = np.array([len(shot) for shot in shots]), np.concatenate(shots)
+    ends, none = counts.cumsum(), np.full(len(shots), np.nan)
+    times = (CLIP_SECONDS * places.astype(float) for places in (ends - counts, ends))
+    start, end = times
+    return Views(
+        Video(0, "", float(end[-1]), 0, 0, 0, False, None),
+        StoredClips("", features, features, np.full(len(features), 50, np.float32)),
+        StoredShots(start, end, ends - counts, counts, none, none, features[:0]),
+    )
+
+
+def edits(data: Path) -> Iterator[tuple[Embedding, list[Halves], list[Halves]]]:
+    """A sentence, the shots of its subject, and the others."""
+    scenes, random = read_scenes(data, for_calibration=True), np.random.default_rng(0)
+    words = [f"{article}{concept}" for concept in CONCEPTS for article in ("", "a ")]
+    sentences = embed_cached([*words, *(scene.caption for scene in scenes)])
+    mentions = np.stack([scene.mentions for scene in scenes])
+    usable = np.flatnonzero((mentions >= AGREEING_CAPTIONS).any(0))
+
+    def shots(numbers: NDArray[np.intp], count: int) -> list[Halves]:
+        videos = [scenes[number].features for number in random.permutation(numbers)[:count]]
+        return [
+            video[(start := random.integers(len(video))) : start + random.integers(1, 4)]
+            for video in videos
+            for _ in range(random.integers(1, 4))
+        ]
+
+    for number in range(EDITS):
+        if number % 3 == 0:
+            is_subject = np.arange(len(scenes)) == (own := random.integers(len(scenes)))
+            text, is_other = scenes[own].caption, ~is_subject
+        else:
+            named = mentions[:, concept := random.choice(usable)]
+            text = words[2 * concept + random.integers(2)]
+            is_subject, is_other = named >= AGREEING_CAPTIONS, named == 0
+        subject = shots(np.flatnonzero(is_subject), 3 if number % 3 == 2 else 1)
+        yield sentences[text], subject, shots(np.flatnonzero(is_other), OTHERS)
+
+
+def main(data: Path) -> None:
+    rows, labels = [], []
+    for sentence, subject, others in edits(data):
+        views = views_of([*subject, *others])
+        judge, right = Judge(views, RequestEmbedding(sentence)), views.shot < len(subject)
+        if right[judge.best]:
+            rows.append(judge.signs(np.arange(len(views))))
+            labels.append(right)
+    signs, right = np.concatenate(rows), np.concatenate(labels)
+    sides = np.where(right, 1, -1)
+    weights = minimize(lambda w: np.logaddexp(0, -sides * (signs @ w)).mean(), np.zeros(4)).x
+    hits = ((signs @ weights > 0) & right).sum()
+    print(f"Same-subject weights: {weights.round(2).tolist()}, from {len(rows)} edits")
+    print(f"Precision {hits / (signs @ weights > 0).sum():.2f}, recall {hits / right.sum():.2f}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

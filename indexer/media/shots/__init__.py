@@ -1,0 +1,1 @@
+"""Split a video into shots while it is decoded."""

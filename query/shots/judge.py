@@ -1,0 +1,103 @@
+"""Tell which of a video's views show what was asked for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gtpsearch.gtp.backbone.bank import clip_margins
+from gtpsearch.gtp.backbone.calibration import (
+    CUTOFF_MARGIN,
+    CUTOFF_PICTURE_COSINE,
+    PICTURE_SCALE,
+    SAME_SUBJECT_WEIGHTS,
+    SENTENCE_SCALE,
+    SHOWS_MARGIN,
+    WEAKER_FIT_DROP,
+    WEAKER_FIT_SHARE,
+)
+from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, cosines_of, sigmoid, unit, widened
+from gtpsearch.query.embedder import RequestEmbedding
+from gtpsearch.query.views import Places, Views
+
+LIKELY = 0.5
+"""A view matches from this chance on."""
+
+_CANDIDATES_FOR_BEST = 4
+
+Chances = NDArray[np.float64]
+
+
+class Judge:
+    """A view is judged beside the video's `best`: by how well it fits, and how alike they look.
+
+    A fit is on the scale of a logit, with 0 at the cut-off for videos. With no sentence and no
+    example, every view matches and the most typical fits best. `cosines` go by row.
+    """
+
+    def __init__(self, views: Views, wanted: RequestEmbedding) -> None:
+        self._views, self._wanted = views, wanted
+        self._fits = np.full(len(views), np.nan)  # Each is worked out when it is first needed.
+        self.allowed = _allowed(views, wanted.unwanted)
+        (places,), direction = np.nonzero(self.allowed), wanted.direction
+        if direction is None:
+            direction = unit(widened(views.features(places)).mean(0))
+        self.direction, self.cosines = direction, views.cosines(direction)
+        order = np.argsort(-self.cosines[views.row[places]], kind="stable")
+        nearest = places[order[:_CANDIDATES_FOR_BEST]]
+        self.best = int(nearest[self.fits(nearest).argmax()])
+        self.best_fit = float(self._fits[self.best])
+
+    @property
+    def presence(self) -> float:
+        """The chance that the best view shows it."""
+        return float(sigmoid(self.best_fit))
+
+    def fits(self, places: Places | Sequence[int]) -> NDArray[np.float64]:
+        if len(new := np.unique(np.asarray(places)[np.isnan(self._fits[places])])):
+            self._fits[new] = self._fits_of(self._views.features(new))
+        return self._fits[places]
+
+    def chances(self, places: Places | Sequence[int]) -> Chances:
+        """That each is of the same subject as the best."""
+        if self._wanted.sentence is None and self._wanted.picture is None:
+            return self.allowed[places].astype(float)
+        chances = self.allowed[places] * sigmoid(self.signs(places) @ SAME_SUBJECT_WEIGHTS)
+        return np.where(np.equal(places, self.best), chances.clip(LIKELY), chances)
+
+    def signs(self, places: Places | Sequence[int]) -> NDArray[np.float64]:
+        """What `chances` weighs: 1, the mean fit around a view, the best fit, and the likeness."""
+        views, own = self._views, np.asarray(places)
+        around = (own + np.array([[-1], [0], [1]])).clip(0, len(views) - 1)
+        around = np.where(views.shot[around] == views.shot[own], around, own)
+        fits, ones = self.fits(around.ravel()).reshape(3, -1).mean(0), np.ones(len(own))
+        likeness = cosines_of(views.features(own), widened(views.features([self.best]))[0])
+        return np.stack([ones, fits, self.best_fit * ones, likeness], 1)
+
+    def is_clear(
+        self, fits: NDArray[np.float64], best: float | NDArray[np.float64]
+    ) -> NDArray[np.bool_]:
+        """Frames of one setting look alike with or without the subject. Only the fit can tell."""
+        if self._wanted.sentence is None and self._wanted.picture is None:
+            return np.ones(len(fits), np.bool_)
+        return (fits >= best - WEAKER_FIT_DROP) | (fits >= WEAKER_FIT_SHARE * best)
+
+    def _fits_of(self, features: Halves) -> Floats:
+        sentence, picture, logits = self._wanted.sentence, self._wanted.picture, []
+        if sentence is not None:
+            margins = clip_margins(features, sentence.vector[None])[0]
+            logits.append((margins - CUTOFF_MARGIN) / SENTENCE_SCALE)
+        if picture is not None or sentence is None:
+            cosines = cosines_of(features, self.direction if picture is None else picture)
+            logits.append((cosines - CUTOFF_PICTURE_COSINE) / PICTURE_SCALE)
+        return np.mean(logits, 0)
+
+
+def _allowed(views: Views, unwanted: Sequence[Floats]) -> NDArray[np.bool_]:
+    """If every view shows an unwanted thing, the half that show it least are left."""
+    allowed = views.visible
+    if not unwanted:
+        return allowed
+    shown = clip_margins(views.features(), np.stack(unwanted)).max(0)
+    clean = allowed & (shown < SHOWS_MARGIN)
+    return clean if clean.any() else allowed & (shown <= np.median(shown[allowed]))

@@ -1,0 +1,67 @@
+"""Moments: every range of a video that matches, by its pictures or by what is said."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gtpsearch.query.result import Clip
+from gtpsearch.query.shots.judge import LIKELY, Judge
+from gtpsearch.query.views import Views
+
+_POSSIBLE = 0.1
+_REST_OF_SHOT_SECONDS = 4
+_TRANSITION_SECONDS = 2
+_NEAR_CUT_SECONDS = 0.5
+
+
+def moments_of(
+    views: Views, judge: Judge, said: Iterable[Clip], chosen: Iterable[Clip]
+) -> tuple[Clip, ...]:
+    """In time order, and without overlap. What people have `chosen` always counts."""
+    seen = _seen(views, judge) if judge.presence >= LIKELY else ()
+    ranges, found = [*seen, *chosen, *(_on_cuts(views, line) for line in said)], list[Clip]()
+    for one in sorted(ranges, key=lambda one: one.start):
+        if found and one.start <= found[-1].end:
+            last = found.pop()
+            one = Clip(last.start, max(last.end, one.end), max(last.score, one.score))
+        if one.start < one.end:
+            found.append(one)
+    return tuple(found)
+
+
+def _seen(views: Views, judge: Judge) -> Iterator[Clip]:
+    """Matching shots that follow each other are one moment, with the transition between them."""
+    chances, fits = judge.chances(everything := np.arange(len(views))), judge.fits(everything)
+    best_of_shot = np.full(len(views.shots.start), -np.inf)
+    np.maximum.at(best_of_shot, views.shot, fits)
+    matches = (chances >= LIKELY) & judge.is_clear(fits, best_of_shot[views.shot])
+    (places,) = np.nonzero(_steadied(views, matches, chances >= _POSSIBLE))
+    gaps = views.start[places[1:]] - views.end[places[:-1]]
+    apart = (np.diff(places) > 1) | (np.diff(views.shot[places]) > 1) | (gaps > _TRANSITION_SECONDS)
+    for run in np.split(places, np.flatnonzero(apart) + 1) if len(places) else ():
+        score = judge.presence * chances[run].max()
+        yield Clip(float(views.start[run[0]]), float(views.end[run[-1]]), float(score))
+
+
+def _steadied(
+    views: Views, matches: NDArray[np.bool_], possible: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """A few doubtful seconds do not split a shot that matches, or keep it from reaching its cut."""
+    matches = matches.copy()
+    edges = np.flatnonzero((np.diff(matches) != 0) | (np.diff(views.shot) != 0)) + 1
+    partly = set(views.shot[matches].tolist())
+    for run in np.split(np.arange(len(views)), edges):
+        brief = views.end[run[-1]] - views.start[run[0]] <= _REST_OF_SHOT_SECONDS
+        if brief and views.shot[run[0]] in partly and possible[run].all():
+            matches[run] = True
+    return matches
+
+
+def _on_cuts(views: Views, line: Clip) -> Clip:
+    """It grows to a cut that is near, and never loses a word."""
+    starts, ends = views.shots.start, views.shots.end
+    start, end = max(0, line.start), min(line.end, views.video.duration_seconds)
+    before = starts[(starts <= start) & (starts >= start - _NEAR_CUT_SECONDS) & (starts > 0)]
+    after = ends[:-1][(ends[:-1] >= end) & (ends[:-1] <= end + _NEAR_CUT_SECONDS)]
+    return Clip(float(max(before, default=start)), float(min(after, default=end)), line.score)
