@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from benchmarks.captioned import CONCEPTS, read_scenes
+from gtpsearch.gtp.backbone.bank import DISCOUNT_SHARE, discounts
 from gtpsearch.gtp.backbone.embedding import Embedding
 from gtpsearch.gtp.backbone.sentence_cache import embed_cached
-from gtpsearch.gtp.runtimes.on_numpy import Halves
+from gtpsearch.gtp.runtimes.on_numpy import Halves, widened
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer.store.clips import StoredClips
 from gtpsearch.indexer.store.reader import Video
@@ -74,7 +75,9 @@ def main(data: Path) -> None:
     rows, labels = [], []
     for sentence, subject, others in edits(data):
         views = views_of([*subject, *others])
-        judge, right = Judge(views, RequestEmbedding(sentence)), views.shot < len(subject)
+        backgrounds = discounts(widened(views.features())) / DISCOUNT_SHARE
+        judge = Judge(views, RequestEmbedding(sentence), backgrounds)
+        right = views.shot < len(subject)
         if right[judge.best]:
             rows.append(judge.signs(np.arange(len(views))))
             labels.append(right)

@@ -18,14 +18,13 @@ import numpy as np
 import scenedetect  # type: ignore[import-not-found,import-untyped,unused-ignore]
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from benchmarks.edited import FPS, Footage, edit, footage, frames_of
+from benchmarks.edited import FPS, SEEDS, Footage, edit, footage, frames_of
 from benchmarks.large_footage import FULL_HD, write_large
 from gtpsearch.indexer.media.decode import open_video
 from gtpsearch.indexer.media.shots.changes import Changes
 from gtpsearch.indexer.media.shots.splitter import Shot, Splitter
 from scripts.edits import flashed, moved, write_frames
 
-EDITS = 4
 TOLERANCE_SECONDS = 0.2
 
 Gap = tuple[float, float]
@@ -96,7 +95,7 @@ def disturbed(some: Footage, work: Path) -> Iterator[tuple[str, Path]]:
 
 def cases(data: Path, kinetics: Path, work: Path) -> Iterator[tuple[str, Path, list[Gap]]]:
     for some in footage(data, kinetics):
-        for soft, seed in itertools.product((False, True), range(EDITS)):
+        for soft, seed in itertools.product((False, True), SEEDS):
             path, shots = edit(some, work, seed, soft=soft)
             gaps = [(a.end, b.start) for a, b in itertools.pairwise(shots)]
             yield "dissolves and fades" if soft else "hard cuts", path, gaps

@@ -1,4 +1,4 @@
-"""Thumbnails and moments on edits: python -m benchmarks.shots DATA KINETICS WORK [FIRST_SEED]
+"""Thumbnails and moments on edits: python -m benchmarks.shots DATA KINETICS WORK
 
 Each subject of an edit is asked for with a word or two and with a sentence. A rendered frame counts
 as the frame of the edit that it is most like. It is foreign if that is of another subject, or lies
@@ -14,13 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.edited import FPS, edit, footage
+from benchmarks.edited import FPS, SEEDS, edit, footage
 from benchmarks.scenes import small_frames
 from gtpsearch.indexer import index
 from gtpsearch.query import Clip, Searcher
 from scripts.edits import TrueShot
 
-EDITS = 4
 TOLERANCE_SECONDS = 0.2 + 1e-6
 
 
@@ -46,10 +45,9 @@ def score_moments(moments: Sequence[Clip], own: Sequence[TrueShot]) -> Counter[s
     return count
 
 
-def main(data: Path, kinetics: Path, work: Path, first_seed: int = 0) -> None:
-    seeds = range(first_seed, first_seed + EDITS)
+def main(data: Path, kinetics: Path, work: Path) -> None:
     for some, soft in itertools.product(footage(data, kinetics), (False, True)):
-        edits = [edit(some, work, seed, soft=soft) for seed in seeds]
+        edits = [edit(some, work, seed, soft=soft) for seed in SEEDS]
         index([path for path, _ in edits], store=work / "store")
         count: Counter[str] = Counter()
         with Searcher(work / "store") as searcher:
@@ -86,4 +84,4 @@ def main(data: Path, kinetics: Path, work: Path, first_seed: int = 0) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:4]), *map(int, sys.argv[4:]))  # type: ignore[arg-type]
+    main(*map(Path, sys.argv[1:]))

@@ -1,10 +1,11 @@
 """The head at query time: from ranked videos to their thumbnails and moments."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gtpsearch.gtp.backbone.calibration import PICTURE_SHARE, RELEVANCE_SCALE
 from gtpsearch.gtp.backbone.embedding import Embedding
@@ -110,16 +111,20 @@ class Picker:
         encodings, wanted = views.stored.encodings, inquiry.embedding
         if views.stored.head != self._head_id:
             encodings = self.head.encode_video(views.stored.features)
-        judge = Judge(views, wanted)
+        judge = Judge(views, wanted, encodings[:, -1])
         clips, rows = views.standing_in(judge.cosines)
         pickable = pickable_clips(clips.contrasts, entry.video.duration_seconds)
         if wanted.unwanted:
-            clean = pickable & np.isin(rows, views.row[judge.allowed])
-            pickable = clean if clean.any() else pickable
+            pickable = _narrowed(pickable, np.isin(rows, views.row[judge.allowed]))
         sentence = self._sentence(wanted) or Embedding.wordless(judge.direction)
         # Only for a sentence with an example does the head look in another direction.
         cosines = None if wanted.sentence and wanted.picture is not None else judge.cosines[rows]
         made = excerpt(sentence, clips.features, encodings, pickable, cosines)
+        if len(places := np.flatnonzero(np.isin(views.row, rows[made.clips]))):
+            matching = views.row[places[judge.matches(places) > 0]]
+            made = replace(
+                made, pickable=_narrowed(made.pickable, np.isin(rows[made.clips], matching))
+            )
         return _Read(entry, inquiry, corrected, views, judge, made)
 
     def _sentence(self, wanted: RequestEmbedding) -> Embedding | None:
@@ -129,11 +134,15 @@ class Picker:
         return Embedding(wanted.sentence.vector + PICTURE_SHARE * look, wanted.sentence.words)
 
 
+def _narrowed(pickable: NDArray[np.bool_], wanted: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return pickable & wanted if (pickable & wanted).any() else pickable
+
+
 def _picked(read: _Read, picks: list[Pick]) -> Picked:
     e, inquiry, video = read.excerpt, read.inquiry, read.entry.video
     request, moments = inquiry.request, None
-    if inquiry.embedding.picture is not None and inquiry.embedding.sentence is None:
-        picks = _with_nearest(picks, e)
+    if inquiry.embedding.direction is not None:
+        picks = _with_best(picks, read)
     corrected = read.corrected
     choice = Choice({}, corrected) if corrected else _choice(read.entry, picks)
     thumbnail = trim(read.views, read.judge, choice, request.seconds)
@@ -156,11 +165,11 @@ def _choice(entry: Ranked, picks: list[Pick]) -> Choice:
     return Choice(chances, sure, pointing.line, frame=pointing.role == "source")
 
 
-def _with_nearest(picks: list[Pick], e: Excerpt) -> list[Pick]:
-    """An example may be a frame of this very video, and then its own clip must be there."""
-    candidates = e.clips[e.pickable]
-    nearest = int(candidates[e.cosines[candidates].argmax()])
-    if any(pick.clip == nearest for pick in picks):
+def _with_best(picks: list[Pick], read: _Read) -> list[Pick]:
+    """The best view is the poster, and may be the very frame that was given as the example."""
+    clip = int(read.views.clip[read.judge.best])
+    may_pick = read.excerpt.pickable[read.excerpt.clips == clip].any()
+    if not may_pick or any(pick.clip == clip for pick in picks):
         return picks
-    best = sorted(picks, key=lambda pick: -pick.chance)[: MAX_PICKS - 1]
-    return sorted([*best, Pick(nearest, best[0].chance)], key=lambda pick: pick.clip)
+    kept = sorted(picks, key=lambda pick: -pick.chance)[: MAX_PICKS - 1]
+    return [*kept, Pick(clip, kept[0].chance)]

@@ -13,7 +13,9 @@ BANK_SIZE = 1024
 BANK_NEIGHBOURS = 16
 """A picture's background is its mean cosine to this many of its nearest sentences."""
 
-_WEIGHT = 0.5
+DISCOUNT_SHARE = 0.5
+"""Of the background."""
+
 _CLIPS_AT_ONCE = 1024
 
 
@@ -26,7 +28,7 @@ def load_bank() -> NDArray[np.float32]:
 def discounts(features: Floats) -> Floats:
     """What to take off each row's cosines, since some footage is close to every sentence."""
     cosines = features @ load_bank().T
-    return _WEIGHT * np.partition(cosines, -BANK_NEIGHBOURS)[:, -BANK_NEIGHBOURS:].mean(1)
+    return DISCOUNT_SHARE * np.partition(cosines, -BANK_NEIGHBOURS)[:, -BANK_NEIGHBOURS:].mean(1)
 
 
 def clip_margins(features: Halves, vectors: Floats) -> Floats:

@@ -19,7 +19,7 @@ LOOK_SCALE = 0.3
 """For telling clips apart. Those of one shot have a cosine of about 0.9, and others about 0.55."""
 LASTING_SCALE = 0.1
 """For telling whether the camera stays on one thing."""
-WEAKER_FIT_DROP, WEAKER_FIT_SHARE = 1.5, 0.4
+WEAKER_FIT_DROP, WEAKER_FIT_SHARE = 0.6, 0.4
 """A view is left out if its logit is both this far under the best's, and under this share of it."""
 
 SAME_SUBJECT_WEIGHTS = (-6.56, 1.7, -0.78, 10.95)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.backbone.bank import clip_margins
+from gtpsearch.gtp.backbone.bank import DISCOUNT_SHARE, clip_margins, discounts
 from gtpsearch.gtp.backbone.calibration import (
     CUTOFF_MARGIN,
     CUTOFF_PICTURE_COSINE,
@@ -16,7 +16,7 @@ from gtpsearch.gtp.backbone.calibration import (
     WEAKER_FIT_DROP,
     WEAKER_FIT_SHARE,
 )
-from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, cosines_of, sigmoid, unit, widened
+from gtpsearch.gtp.runtimes.on_numpy import Floats, cosines_of, sigmoid, unit, widened
 from gtpsearch.query.embedder import RequestEmbedding
 from gtpsearch.query.views import Places, Views
 
@@ -32,11 +32,14 @@ class Judge:
     """A view is judged beside the video's `best`: by how well it fits, and how alike they look.
 
     A fit is on the scale of a logit, with 0 at the cut-off for videos. With no sentence and no
-    example, every view matches and the most typical fits best. `cosines` go by row.
+    example, every view matches and the most typical fits best. `cosines` go by row. The clips'
+    `backgrounds` come with their encodings, which saves comparing them with the bank.
     """
 
-    def __init__(self, views: Views, wanted: RequestEmbedding) -> None:
-        self._views, self._wanted = views, wanted
+    def __init__(
+        self, views: Views, wanted: RequestEmbedding, backgrounds: NDArray[np.floating]
+    ) -> None:
+        self._views, self._wanted, self._backgrounds = views, wanted, backgrounds
         self._fits = np.full(len(views), np.nan)  # Each is worked out when it is first needed.
         self.allowed = _allowed(views, wanted.unwanted)
         (places,), direction = np.nonzero(self.allowed), wanted.direction
@@ -55,12 +58,12 @@ class Judge:
 
     def fits(self, places: Places | Sequence[int]) -> NDArray[np.float64]:
         if len(new := np.unique(np.asarray(places)[np.isnan(self._fits[places])])):
-            self._fits[new] = self._fits_of(self._views.features(new))
+            self._fits[new] = self._fits_of(new)
         return self._fits[places]
 
     def chances(self, places: Places | Sequence[int]) -> Chances:
         """That each is of the same subject as the best."""
-        if self._wanted.sentence is None and self._wanted.picture is None:
+        if self._wanted.direction is None:
             return self.allowed[places].astype(float)
         chances = self.allowed[places] * sigmoid(self.signs(places) @ SAME_SUBJECT_WEIGHTS)
         return np.where(np.equal(places, self.best), chances.clip(LIKELY), chances)
@@ -74,18 +77,24 @@ class Judge:
         likeness = cosines_of(views.features(own), widened(views.features([self.best]))[0])
         return np.stack([ones, fits, self.best_fit * ones, likeness], 1)
 
-    def is_clear(
-        self, fits: NDArray[np.float64], best: float | NDArray[np.float64]
-    ) -> NDArray[np.bool_]:
-        """Frames of one setting look alike with or without the subject. Only the fit can tell."""
-        if self._wanted.sentence is None and self._wanted.picture is None:
-            return np.ones(len(fits), np.bool_)
-        return (fits >= best - WEAKER_FIT_DROP) | (fits >= WEAKER_FIT_SHARE * best)
+    def matches(self, places: Places | Sequence[int]) -> Chances:
+        """The chance of each view that matches, and 0 for the others.
 
-    def _fits_of(self, features: Halves) -> Floats:
+        Frames of one setting look alike with or without the subject, so each must also fit well.
+        """
+        chances, least = self.chances(places), -np.inf
+        if self._wanted.direction is not None:
+            least = min(self.best_fit - WEAKER_FIT_DROP, WEAKER_FIT_SHARE * self.best_fit)
+        return chances * (chances >= LIKELY) * (self.fits(places) >= least)
+
+    def _fits_of(self, places: Places) -> Floats:
         sentence, picture, logits = self._wanted.sentence, self._wanted.picture, []
+        features, rows = self._views.features(places), self._views.row[places]
         if sentence is not None:
-            margins = clip_margins(features, sentence.vector[None])[0]
+            discount = DISCOUNT_SHARE * self._backgrounds.take(rows, mode="clip").astype(np.float32)
+            if (own := rows >= len(self._backgrounds)).any():
+                discount[own] = discounts(widened(features[own]))
+            margins = cosines_of(features, sentence.vector) - discount
             logits.append((margins - CUTOFF_MARGIN) / SENTENCE_SCALE)
         if picture is not None or sentence is None:
             cosines = cosines_of(features, self.direction if picture is None else picture)

@@ -10,7 +10,6 @@ from gtpsearch.query.shots.judge import LIKELY, Judge
 from gtpsearch.query.views import Views
 
 _POSSIBLE = 0.1
-_REST_OF_SHOT_SECONDS = 4
 _TRANSITION_SECONDS = 2
 _NEAR_CUT_SECONDS = 0.5
 
@@ -32,11 +31,8 @@ def moments_of(
 
 def _seen(views: Views, judge: Judge) -> Iterator[Clip]:
     """Matching shots that follow each other are one moment, with the transition between them."""
-    chances, fits = judge.chances(everything := np.arange(len(views))), judge.fits(everything)
-    best_of_shot = np.full(len(views.shots.start), -np.inf)
-    np.maximum.at(best_of_shot, views.shot, fits)
-    matches = (chances >= LIKELY) & judge.is_clear(fits, best_of_shot[views.shot])
-    (places,) = np.nonzero(_steadied(views, matches, chances >= _POSSIBLE))
+    chances = judge.chances(everything := np.arange(len(views)))
+    (places,) = np.nonzero(_steadied(views, judge.matches(everything) > 0, chances >= _POSSIBLE))
     gaps = views.start[places[1:]] - views.end[places[:-1]]
     apart = (np.diff(places) > 1) | (np.diff(views.shot[places]) > 1) | (gaps > _TRANSITION_SECONDS)
     for run in np.split(places, np.flatnonzero(apart) + 1) if len(places) else ():
@@ -47,15 +43,10 @@ def _seen(views: Views, judge: Judge) -> Iterator[Clip]:
 def _steadied(
     views: Views, matches: NDArray[np.bool_], possible: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
-    """A few doubtful seconds do not split a shot that matches, or keep it from reaching its cut."""
-    matches = matches.copy()
-    edges = np.flatnonzero((np.diff(matches) != 0) | (np.diff(views.shot) != 0)) + 1
-    partly = set(views.shot[matches].tolist())
-    for run in np.split(np.arange(len(views)), edges):
-        brief = views.end[run[-1]] - views.start[run[0]] <= _REST_OF_SHOT_SECONDS
-        if brief and views.shot[run[0]] in partly and possible[run].all():
-            matches[run] = True
-    return matches
+    """One doubtful view does not split a shot that matches, or keep it from reaching its cut."""
+    is_first, is_last = np.diff(views.shot, prepend=-1) != 0, np.diff(views.shot, append=-1) != 0
+    before, after = np.roll(matches, 1), np.roll(matches, -1)
+    return matches | (possible & (before | is_first) & (after | is_last) & ~(is_first & is_last))
 
 
 def _on_cuts(views: Views, line: Clip) -> Clip:

@@ -8,7 +8,7 @@ import numpy as np
 from gtpsearch.gtp.timeline import SHORTEST_SPAN_SECONDS, clip_span
 from gtpsearch.indexer.lines import Line
 from gtpsearch.query.result import Clip
-from gtpsearch.query.shots.judge import LIKELY, Judge
+from gtpsearch.query.shots.judge import Judge
 from gtpsearch.query.shots.spans import (
     Piece,
     completed,
@@ -52,7 +52,7 @@ def trim(views: Views, judge: Judge, choice: Choice, seconds: float) -> Trimmed:
         pieces = completed(views, pieces)
     pieces = without_slivers(pieces)
     if not choice.sure:
-        pieces = _with_best(views, judge, pieces, choice.picks)
+        pieces = pieces or _best(views, judge)
     # Where no shot is long enough, there is nothing to trim to.
     pieces = pieces or whole(views, dict.fromkeys(choice.sure, 1) or choice.picks)
     pieces, duration = shortened(pieces, seconds), views.video.duration_seconds
@@ -66,9 +66,8 @@ def trim(views: Views, judge: Judge, choice: Choice, seconds: float) -> Trimmed:
 def _matching(views: Views, judge: Judge, clips: Sequence[int]) -> list[Piece]:
     if not (places := views_in(views, clips)):
         return []
-    chances = judge.chances(places) * judge.is_clear(judge.fits(places), judge.best_fit)
-    pairs = zip(places, chances.tolist(), strict=True)
-    return pieces_of(views, clips, {place: chance for place, chance in pairs if chance >= LIKELY})
+    pairs = zip(places, judge.matches(places).tolist(), strict=True)
+    return pieces_of(views, clips, {place: chance for place, chance in pairs if chance})
 
 
 def _sure_pieces(views: Views, judge: Judge, choice: Choice) -> list[Piece]:
@@ -94,16 +93,12 @@ def _spoken(views: Views, clips: Sequence[int], start: float, end: float) -> lis
     return [piece for piece in pieces if piece.start < piece.end]
 
 
-def _with_best(
-    views: Views, judge: Judge, pieces: list[Piece], picks: Mapping[int, float]
-) -> list[Piece]:
-    """If none of the picks is left, the video's best view takes their place."""
-    if pieces:
-        return pieces
+def _best(views: Views, judge: Judge) -> list[Piece]:
+    """The best view that is long enough, for when none of the picks is."""
     lengths = (views.shots.end - views.shots.start)[views.shot]
     places = np.flatnonzero(judge.allowed & (lengths >= SHORTEST_SPAN_SECONDS))
     if not len(places):
-        return pieces
+        return []
     best = judge.best if judge.best in places else places[judge.cosines[views.row[places]].argmax()]
     own = pieces_of(views, [int(views.clip[best])], {int(best): float(judge.chances([best])[0])})
     return without_slivers(completed(views, own))

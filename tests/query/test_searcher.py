@@ -14,7 +14,7 @@ from gtpsearch.indexer.store.annotations import Annotations
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.integrations.cli import app
 from gtpsearch.integrations.elasticsearch import Hook
-from gtpsearch.query import Searcher, picker
+from gtpsearch.query import Searcher, picker, views
 from gtpsearch.query import searcher as searcher_module
 from gtpsearch.query.ranking import frames, inquiry
 from gtpsearch.query.result import clip_numbers
@@ -92,7 +92,8 @@ def test_every_caller_follows_corrections_lines_and_a_new_head(film, tmp_path):
         (inquiry, "read_runs"),
         (frames, "read_clips"),
         (Store, "open_proxy_video"),
-        (picker, "read_clips"),
+        (views, "read_shots"),
+        (views, "read_clips"),
         (picker, "select"),
         (searcher_module, "render"),
     ],

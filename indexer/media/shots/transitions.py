@@ -4,6 +4,7 @@ The thresholds were set on Kinetics clips, whole and joined.
 """
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -21,13 +22,17 @@ from gtpsearch.indexer.media.shots.sketches import (
 _LONGEST_SECONDS = 3  # Of a dissolve or a fade that is found whole.
 _CUT_DIFFERENCE = 8
 # The novelty that a hard cut needs, by how many times larger its step is than those around it.
-_CUT_RATIOS, _CUT_NOVELTIES = (1.4, 2.5, 6), (0.72, 0.495, 0.38)
+_CUT_RATIOS, _CUT_NOVELTIES = (1.4, 2.1, 6), (0.68, 0.5, 0.38)
 _OTHER_SHOT_NOVELTY = 0.45
 _MOTION_SECONDS = 0.4  # Long enough to see the steps of footage that repeats its frames.
 _BLANK_CONTRAST = 2.5
-_DIP_SHARE = 0.3  # A quick fade may turn round between two frames, before it is blank.
-_BLEND_MISFIT = 0.46
+# A quick fade may turn round between two frames, before it is blank.
+_CONTRAST_DIP, _BRIGHTNESS_DIP = 0.3, 0.45
+_BLEND_MISFIT = 0.55
 _BLEND_SECONDS = (0.07, 0.13, 0.2, 0.3, 0.4, 0.55, 0.75, 1, 1.3)  # From the middle to each end.
+_WIDTH_COST = 0.15
+_SEARCH_SECONDS, _SEARCH_ROUNDS = 0.33, 4
+_DISSOLVE_ERROR = 0.04
 _RAMP_SHARE = 0.3
 _FLASH_SECONDS = 0.5
 _FLASH_NOVELTY = 0.55
@@ -42,14 +47,15 @@ class Transition(NamedTuple):
 
 def find_transitions(sketches: Floats, fps: float) -> list[Transition]:
     """In order, and without overlap."""
-    contrast = contrasts(sketches)
+    contrast, brightness = contrasts(sketches), sketches.mean((1, 2, 3))
     cuts = list(_hard_cuts(sketches, contrast, fps))
     found = [Transition(cut - 1, cut) for cut in cuts]
     for start, stop in itertools.pairwise([0, *cuts, len(sketches)]):
-        fades = list(_fades(contrast[start:stop], fps))
-        for last, first in (*fades, *_dissolves(sketches[start:stop], fps, fades)):
+        shot = slice(start, stop)
+        fades = list(_fades(sketches[shot], contrast[shot], brightness[shot], fps))
+        for last, first in (*fades, *_dissolves(sketches[shot], fps, fades)):
             found.append(Transition(start + last, start + first))
-    return list(_without_flashes(_joined(found), sketches, fps))
+    return list(_without_flashes(_joined(found), sketches, brightness, fps))
 
 
 def _hard_cuts(sketches: Floats, contrast: Floats, fps: float) -> Iterator[int]:
@@ -66,43 +72,59 @@ def _hard_cuts(sketches: Floats, contrast: Floats, fps: float) -> Iterator[int]:
             yield int(place) + 1
 
 
-def _fades(contrast: Floats, fps: float) -> Iterator[Transition]:
+def _fades(
+    sketches: Floats, contrast: Floats, brightness: Floats, fps: float
+) -> Iterator[Transition]:
     """The contrast runs steadily down to nothing, or up from it."""
     blank, near = contrast < _BLANK_CONTRAST, max(1, round(fps / 3))
-    lowest = (contrast[1:-1] < contrast[:-2]) & (contrast[1:-1] <= contrast[2:])
-    for dip in np.flatnonzero(lowest) + 1:
-        before, after = contrast[max(0, dip - near) : dip], contrast[dip + 1 : dip + 1 + near]
-        blank[dip] |= contrast[dip] < _DIP_SHARE * min(before.max(), after.max())
+    for curve, share in ((contrast, _CONTRAST_DIP), (brightness, _BRIGHTNESS_DIP)):
+        for dip in np.flatnonzero((curve[1:-1] < curve[:-2]) & (curve[1:-1] <= curve[2:])) + 1:
+            before, after = curve[max(0, dip - near) : dip], curve[dip + 1 : dip + 1 + near]
+            if curve[dip] < share * min(before.max(), after.max()):  # Or the light flickers.
+                blank[dip] |= novelty(sketches[dip - 1], sketches[dip + 1]) > _OTHER_SHOT_NOVELTY
     for place in np.flatnonzero(blank[:-1] != blank[1:]).tolist():
         fades_in = bool(blank[place])
         rising = contrast[place:] if fades_in else contrast[place + 1 :: -1]
-        rising = rising[: round(_LONGEST_SECONDS * fps) + 2]
-        if (peak := rising.max()) > 4 * _BLANK_CONTRAST:
-            half = max(1, int(np.argmax(rising >= peak / 2)))
-            length = _ramp_length(np.diff(rising), (rising[half] - rising[0]) / half)
+        length = _ramp_length(rising[: round(_LONGEST_SECONDS * fps) + near], near)
+        if length and rising[length] > 2 * _BLANK_CONTRAST:
             last = place if fades_in else place + 1 - length
-            if length < len(rising) - 1:  # Else it is the light that changes.
-                yield Transition(last, last + length)
+            yield Transition(last, last + length)
+
+
+def _ramp_length(rising: Floats, stall: int) -> int:
+    """The steps until it lags behind its own slope for `stall` frames.
+
+    If it never does, it is the light that changes, and the answer is 0.
+    """
+    values, length = rising.tolist(), 1
+    for place in range(2, len(values)):
+        slope = (values[length] - values[0]) / length
+        if values[place] - values[length] > _RAMP_SHARE * slope * (place - length):
+            length = place
+        elif place - length >= stall:
+            break
+    return length if length < len(values) - 1 else 0
 
 
 def _dissolves(sketches: Floats, fps: float, fades: Sequence[Transition]) -> Iterator[Transition]:
     """Blends of two frames that are of different shots."""
     rows = sketches.reshape(len(sketches), -1)
     rows = rows - rows.mean(1, keepdims=True)
-    gram = rows @ rows.T / rows.shape[1]
+    gram, detail = rows @ rows.T / rows.shape[1], details(sketches)
     taken, widths_tried = np.zeros(len(rows), np.bool_), np.zeros(len(rows), np.intp)
     for last, first in fades:
         taken[last : first + 1] = True
-    for a, b in _blends(gram, details(sketches), fps):
+    for a, b in _blends(gram, detail, fps):
         # A narrow window may show too little change, so a much wider one gets its turn.
         if taken[a + 1 : b].any() or 1.5 * widths_tried[(a + b) // 2] > b - a:
             continue
         widths_tried[a : b + 1] = b - a
         step = sketches[a + differences(sketches[a : b + 1]).argmax() :][:2]
         if novelty(sketches[a], sketches[b]) >= _OTHER_SHOT_NOVELTY and not is_camera_move(*step):
-            found = _extent(gram, a, b, round(_LONGEST_SECONDS * fps / 2))
-            taken[found.last : found.first + 1] = True
-            yield found
+            found, error = _extent(gram, detail, a, b, fps)
+            if error < _DISSOLVE_ERROR:
+                taken[found.last : found.first + 1] = True
+                yield found
 
 
 def _blends(gram: Floats, detail: Floats, fps: float) -> list[tuple[int, int]]:
@@ -121,25 +143,31 @@ def _blends(gram: Floats, detail: Floats, fps: float) -> list[tuple[int, int]]:
     misfit = 2 * residual / distance + abs(2 * detail[m] / (detail[a] + detail[b]) - 0.48)
     unlike, halfway = distance > both / 4 + 25, abs(progress - 0.5) < 0.2
     (likely,) = np.nonzero(unlike & halfway & (misfit < _BLEND_MISFIT))
-    return [(int(a[n]), int(b[n])) for n in likely[np.argsort(misfit[likely], kind="stable")]]
+    # A wide window can span two dissolves and the shot between them, so narrow ones go first.
+    order = np.argsort((misfit + _WIDTH_COST * (b - a) / fps)[likely], kind="stable")
+    return [(int(a[n]), int(b[n])) for n in likely[order]]
 
 
-def _extent(gram: Floats, a: int, b: int, reach: int) -> Transition:
-    """How far the steady move from frame `a` to frame `b` goes, to each side of their middle."""
-    middle = (a + b) // 2
-    for _ in range(2):  # The second round looks along the whole dissolve.
-        along = gram[b] - gram[a]
-        quarter = max(1, (b - a) // 4)
-        near = along[max(0, middle - quarter) : middle + quarter + 1]
-        slope, steps = (near[-1] - near[0]) / (len(near) - 1), np.diff(along)
-        a = max(0, middle - _ramp_length(steps[:middle][::-1][:reach], slope) - 1)
-        b = min(len(gram) - 1, middle + _ramp_length(steps[middle:][:reach], slope) + 1)
-    return Transition(a, b)
+def _extent(gram: Floats, detail: Floats, a: int, b: int, fps: float) -> tuple[Transition, float]:
+    """The ends near `a` and `b` that best explain the frames between, and the mean error.
 
-
-def _ramp_length(steps: Floats, slope: float) -> int:
-    """How many of the first steps keep up with a slope. A repeated frame does not end them."""
-    return int(np.cumsum(steps - _RAMP_SHARE * slope).argmax()) + 1
+    In a dissolve the picture moves evenly from one end to the other, and its detail dips.
+    """
+    middle, reach = (a + b) // 2, math.ceil(_SEARCH_SECONDS * fps)
+    for _ in range(_SEARCH_ROUNDS):
+        start, stop = max(0, a - reach), min(len(gram), b + reach + 1)
+        lasts = np.arange(start, middle)[:, None, None]
+        firsts = np.arange(middle + 1, stop)[:, None]
+        share = ((np.arange(start, stop) - lasts) / (firsts - lasts)).clip(0, 1)
+        along = (gram[b] - gram[a]) / (gram[a, a] + gram[b, b] - 2 * gram[a, b] + 1)
+        moves = along[lasts] * (1 - share) + along[firsts] * share - along[start:stop]
+        dips = (detail[lasts] * (1 - share) ** 2 + detail[firsts] * share**2) / detail[start:stop]
+        errors = (np.square(moves) + np.square(np.log(dips)) / 2).mean(-1)
+        row, column = np.unravel_index(errors.argmin(), errors.shape)
+        before, a, b = (a, b), int(lasts.flat[row]), int(firsts.flat[column])
+        if (a, b) == before:
+            break
+    return Transition(a, b), float(errors.min())
 
 
 def _joined(transitions: Sequence[Transition]) -> list[Transition]:
@@ -153,10 +181,10 @@ def _joined(transitions: Sequence[Transition]) -> list[Transition]:
 
 
 def _without_flashes(
-    transitions: Sequence[Transition], sketches: Floats, fps: float
+    transitions: Sequence[Transition], sketches: Floats, brightness: Floats, fps: float
 ) -> Iterator[Transition]:
     """In a flash, the picture grows brighter for a moment, and then the same shot goes on."""
-    brightness, reach, over = sketches.mean((1, 2, 3)), round(_FLASH_SECONDS * fps), 0
+    reach, over = round(_FLASH_SECONDS * fps), 0
     for one in transitions:
         if one.first > over:
             near = range(max(0, one.first - reach), min(len(sketches), one.last + reach + 1))
