@@ -113,7 +113,7 @@ class _Run:
         """Take in the files that are new or changed, then compute whatever is missing."""
         writer, store, options = self.writer, self.writer.store, self.options
         head = store.head_path()
-        decoding = Decoding(options.exact, int(store.setting("proxy_height")))
+        decoding = Decoding(options.exact, store.proxy_height)
         wanted = passes(head, decoding, options.speech_model)
         with closing(Dispatcher(options, head, self.on_progress)) as dispatcher:
             intake = Intake(writer, dispatcher, self.on_saved)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from gtpsearch.indexer.analyses.encodings import Encodings
+from gtpsearch.indexer.outputs import SHOTS
 from gtpsearch.indexer.report import Skipped
 from gtpsearch.indexer.sources.files import SourceFile, absent_files
 from gtpsearch.indexer.sources.locations import Location
@@ -27,6 +28,8 @@ class Status:
     head: str
     vectors: str
     videos_to_reencode: int
+    videos_without_shots: int
+    proxy_height: int
     offline: list[Location]
     missing: list[Location]
     failed: list[Skipped]
@@ -52,6 +55,8 @@ def status(store: Store) -> Status:
         head=store.setting("head"),
         vectors=store.setting("vectors"),
         videos_to_reencode=len(stale),
+        videos_without_shots=len(lacking(store, SHOTS, None, 1)),
+        proxy_height=store.proxy_height,
         offline=absent.offline,
         missing=absent.missing,
         failed=list(_failed(store, sources)),

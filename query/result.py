@@ -93,7 +93,8 @@ def times_in(result: Result) -> list[float]:
     """For each clip, a time in the longest part of it that the thumbnail plays."""
     times = []
     for clip in result.clips:
-        parts = ((max(clip.start, s.start), min(clip.end, s.end)) for s in result.spans)
+        last = min(clip.end, result.duration)
+        parts = ((max(clip.start, s.start), min(last, s.end)) for s in result.spans)
         start, end = max(parts, key=lambda part: part[1] - part[0])
         times.append((start + end) / 2 if start < end else clip.start)
     return times

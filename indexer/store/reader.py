@@ -16,7 +16,7 @@ from gtpsearch.gtp.errors import GoneError, InputError, NoStoreError, StoreError
 from gtpsearch.gtp.files import cache_folder, fingerprint
 from gtpsearch.gtp.head.file import SHIPPED, SHIPPED_HEAD
 from gtpsearch.gtp.timeline import clip_count
-from gtpsearch.indexer.layout import head_name
+from gtpsearch.indexer.layout import PROXY_HEIGHT, head_name
 from gtpsearch.indexer.sources.files import Failure, SourceFile
 from gtpsearch.indexer.sources.locations import (
     Location,
@@ -157,6 +157,13 @@ class Store:
         with self.connect() as connection:
             rows = connection.execute(sa.select(settings.c.value).where(settings.c.name == name))
             return str(rows.scalar_one())
+
+    @property
+    def proxy_height(self) -> int:
+        """Of the proxy videos that are made from now on."""
+        with self.connect() as connection:
+            is_old = self.format_in(connection) == 1
+        return PROXY_HEIGHT if is_old else int(self.setting("proxy_height"))
 
     def head_path(self) -> Path:
         """The file of the store's own head."""

@@ -35,12 +35,13 @@ class StoredShots:
 
 
 def read_shots(store: Store, video: Video) -> StoredShots:
-    """A video whose shots have not been found yet counts as one shot."""
+    """A video counts as one shot until its shots are found, or if none of them was seen."""
     rows: list[tuple[Any, ...]] = []
     with store.connect() as connection:
         if store.format_in(connection) > 1:
             rows = plain_rows(connection.execute(_OF_VIDEO, {"video": video.number}))
-    rows = rows or [(0, video.duration_seconds, 0, video.clip_count, None, None, None)]
+    if not any(row[3] or row[-1] for row in rows):
+        rows = [(0, video.duration_seconds, 0, video.clip_count, None, None, None)]
     start, end, clip, clips, seconds, contrast = np.array([row[:-1] for row in rows], float).T
     features = np.frombuffer(b"".join(row[-1] for row in rows if row[-1]), HALF)
     return StoredShots(

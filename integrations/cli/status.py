@@ -25,6 +25,7 @@ def command(store: StoreOption = None, as_json: JsonOption = False) -> None:
     rows = {
         "Store": found.store,
         "Proxy videos in": found.blobs,
+        "Proxy height": found.proxy_height,
         "Videos": f"{found.videos:,} in {counted(found.files, 'file')}",
         "Footage": f"{clock(found.duration)} in {counted(found.clips, 'clip')}",
         "Size": filesize.decimal(found.size_bytes),
@@ -37,6 +38,11 @@ def command(store: StoreOption = None, as_json: JsonOption = False) -> None:
     _show_some("offline, and still searchable", found.offline)
     _show_some("missing, and searchable until `gtpsearch prune`", found.missing)
     _show_some("failed", [f"{failed.path}: {failed.reason}" for failed in found.failed])
+    if found.videos_without_shots:
+        tell(
+            f"No shots are known for {counted(found.videos_without_shots, 'video')}, so thumbnails "
+            "may cross cuts. The next `gtpsearch index FOLDER` finds them."
+        )
     if found.videos_to_reencode:
         tell(
             f"Another head encoded {counted(found.videos_to_reencode, 'video')}. Queries are "

@@ -4,6 +4,7 @@ import itertools
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -39,11 +40,7 @@ def cut(
             return
         aligned = [_from_keyframe(whole, span) for span in spans]
     if height is not None and height > own_height:
-        _log.warning(
-            "A thumbnail is enlarged from %d lines to %d. For sharp ones, index with "
-            "--proxy-height, or cut from the source.",
-            *(own_height, height),
-        )
+        _warn_of_enlarging(own_height, height)
     proxy = store.blobs.root / proxy_video_name(video_id)
     try:
         encode_spans(
@@ -89,6 +86,15 @@ def stills(movie: InputContainer, times: Iterable[float]) -> Iterator[Image.Imag
         yield shown.to_image()
 
 
+@cache  # So that it is said once.
+def _warn_of_enlarging(own_height: int, height: int) -> None:
+    _log.warning(
+        "Thumbnails are enlarged from %d lines to %d. For sharp ones, index with --proxy-height, "
+        "or cut from the source.",
+        *(own_height, height),
+    )
+
+
 def _copied(whole: InputContainer, spans: Sequence[Clip], path: Path, chapters: Chapters) -> bool:
     """Each span's last frame lasts until its end, so the file is exactly as long as they are."""
     with av.open(f"file:{path}", "w", "mp4") as target:
@@ -102,9 +108,10 @@ def _copied(whole: InputContainer, spans: Sequence[Clip], path: Path, chapters: 
             length = _ticks(stream, span.end) - _ticks(stream, span.start)
             in_turn = itertools.chain([first], packets, [(first[0] + length, first[1])])
             for (start, packet), (end, _) in itertools.pairwise(in_turn):
-                packet.pts = packet.dts = at + start - first[0]
-                packet.duration, packet.stream = end - start, copy
-                target.mux(packet)
+                if start < end:
+                    packet.pts = packet.dts = at + start - first[0]
+                    packet.duration, packet.stream = end - start, copy
+                    target.mux(packet)
             at += length
     return True
 

@@ -8,6 +8,7 @@ import pytest
 
 from gtpsearch.gtp.backbone.bank import load_bank
 from gtpsearch.gtp.runtimes.on_numpy import widened
+from gtpsearch.indexer.store.clips import read_runs
 from gtpsearch.indexer.store.writer import open_writer
 from gtpsearch.indexer.vectors import exact_search, open_vector_index
 from gtpsearch.indexer.vectors.elasticsearch import index as elasticsearch_index
@@ -105,6 +106,20 @@ def test_it_notices_new_features_of_a_video_that_it_has(back_end, writer, step, 
     first = vectors.search(QUERY, 1)[0]
     assert (first.video, first.clip, first.cosine) == (4, 2, pytest.approx(1, abs=1e-3))
     assert vectors.search(widened(VIDEOS[3][11]), 1)[0].cosine < 0.5
+
+
+def test_a_short_shot_is_found_under_its_clip_and_can_go_again(back_end, writer):
+    vectors, shots = synced(back_end, writer), [(0, 7.2, 0, 4), (7.2, 8, 3, 0, 7.6, 50)]
+    add_features(writer, "v4", VIDEOS[3], shots, [QUERY])
+    vectors.sync()
+    first = vectors.search(QUERY, 1)[0]
+    assert (first.video, first.clip, first.cosine) == (4, 3, pytest.approx(1, abs=1e-3))
+    assert [len(read_runs(writer.store, {4: slice(2, stop)})[4]) for stop in (3, 4)] == [1, 3]
+    add_features(
+        writer, "v4", VIDEOS[3], [(0, 4.2, 0, 2), (4.2, 5, 2, 0, 4.6, 50)], unit_rows(1, 9)
+    )
+    vectors.sync()
+    assert all(match.cosine < 0.99 for match in vectors.search(QUERY, 9) if match.video == 4)
 
 
 def test_margin_against_a_plain_computation():

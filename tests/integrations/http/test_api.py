@@ -14,7 +14,16 @@ from gtpsearch.integrations.http.access import Token
 from gtpsearch.integrations.http.app import search_app
 from gtpsearch.integrations.http.library import MAX_WAITING, Library
 from gtpsearch.query.searcher import Searcher
-from tests.helpers import clock_video, json_lines, run, ticks, write_json_lines
+from tests.helpers import (
+    clock_video,
+    frames_of,
+    json_lines,
+    run,
+    srt,
+    ticks,
+    time_shown,
+    write_json_lines,
+)
 
 pytestmark = pytest.mark.usefixtures("computed", "any_store")
 
@@ -79,6 +88,38 @@ def test_thumbnails_stills_and_summaries(client, video):
     summary = client.post(f"videos/{video['id']}/summaries", json={"length": "4s"}).json()
     assert len(summary["clips"]) == 2
     assert fetch(client, summary["url"]).content[4:8] == b"ftyp"
+
+
+def test_moments_lengths_heights_and_cuts_of_any_range(client, video, tmp_path):
+    def movie(content):
+        (tmp_path / "got.mp4").write_bytes(content)
+        return frames_of(tmp_path / "got.mp4")
+
+    (tmp_path / "in/a.srt").write_text(srt((1, 2.5, "A purple boat"), (9, 10, "That purple boat")))
+    index(tmp_path / "in")
+    assert search(client, "purple boat")["results"][0]["moments"] is None
+    (found,) = search(client, "purple boat", moments=True, length="1.5s", height=32)["results"]
+    assert {(1, 2.5), (9, 10)} == {(m["start"], m["end"]) for m in found["moments"]}
+    assert sum(span["end"] - span["start"] for span in found["spans"]) == 1.5
+    frames = movie(fetch(client, found["urls"]["mp4"]).content)
+    assert (len(frames), len(frames[0][1])) == (15, 32)
+    timeline = client.get("timeline.otio", params={"query": "purple boat", "moments": True}).json()
+    assert len(timeline["tracks"]["children"][0]["children"]) == 2
+    cut = f"videos/{video['id']}/cut"
+    frames = movie(client.get(cut, params={"span": ["3.3-4.5", "0:09-0:10"]}).content)
+    assert [round(time_shown(pixels)) for _, pixels in frames[::12]] == [3, 9]
+    assert len(frames) == 22
+    for wrong in ({}, {"span": "4-3"}, {"span": "soon"}, {"span": "1-2", "at": 1}):
+        assert client.get(cut, params=wrong).status_code == 422
+    assert client.get(cut, params={"span": ["0-13"] * 50}).status_code == 422
+    for wrong in ({"length": "0.2"}, {"length": "long"}, {"height": 33}, {"height": 1080}):
+        assert client.get("search", params={"query": "a dog", **wrong}).status_code == 422
+
+
+def test_a_url_that_was_signed_before_an_upgrade_still_plays(client, video, tmp_path):
+    target = Library(None).signer.signed_target(f"{video['id']}-1_6", 60)
+    (tmp_path / "got.mp4").write_bytes(fetch(client, target).content)
+    assert len(frames_of(tmp_path / "got.mp4")) == 30
 
 
 def test_only_the_very_file_that_was_indexed_is_served(client, video, tmp_path):

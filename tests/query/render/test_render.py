@@ -1,4 +1,6 @@
+import math
 import os
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -11,6 +13,7 @@ from gtpsearch.gtp.files import fingerprint
 from gtpsearch.indexer import index
 from gtpsearch.query import Clip, Result, Searcher
 from gtpsearch.query.render.cache import ThumbnailCache
+from tests.encoding import encode
 from tests.helpers import clock_video, frames_of, ticks, time_shown
 
 CLIPS = (Clip(2, 4, 0.5), Clip(10, 12, 0.9), Clip(12, 14, 0.5), Clip(20, 21, 0.5))
@@ -93,6 +96,55 @@ def test_colours_survive(tmp_path, space, tag, full):
     poster = np.asarray(Image.open(thumbnail_of(tmp_path / "a.mp4", "poster", [Clip(0, 0.1, 1)])))
     for pixels in (movie, poster):
         assert pixels.mean((0, 1)) == pytest.approx((30, 200, 60), abs=5)
+
+
+@pytest.mark.parametrize("rate", [25, Fraction(30000, 1001)])
+@pytest.mark.parametrize("from_source", [False, True])
+@pytest.mark.parametrize("field", ["clips", "spans"])
+def test_any_ranges_are_honoured_in_any_order(tmp_path, rate, from_source, field):
+    index(source := clock_video(tmp_path / "a.mp4", ticks(21, rate), rate=rate))
+    found = Result(fingerprint(source), source, 1, 21, CLIPS, spans=CLIPS[:1], poster=2.5)
+    asked = replace(found, **{field: (Clip(13.32, 16.52, 1), Clip(1.1, 1.9, 0), Clip(20, 99, 0))})
+    with Searcher() as searcher:
+        path = searcher.render(asked, from_source=from_source)
+        assert time_shown(Image.open(searcher.render(found, format="poster"))) < 3
+        poster = Image.open(searcher.render(asked, format="poster"))
+    assert time_shown(poster) == pytest.approx(14.92, abs=0.3)
+    for time, pixels in frames_of(path):
+        if min(abs(time - join) for join in (3.2, 4)) > 0.08:
+            offset = 13.32 if time < 3.2 else 1.1 - 3.2 if time < 4 else 20 - 4
+            assert time_shown(pixels) == pytest.approx(time + offset, abs=0.4)
+    with av.open(path) as container:
+        assert container.duration / av.time_base == pytest.approx(5, abs=0.08)
+
+
+@pytest.mark.parametrize("times", [(3, 3), (4, 3), (-1, 3), (21, 22), (math.nan, 3), (1, math.nan)])
+def test_a_range_that_is_not_in_the_video_is_refused(tmp_path, times):
+    with pytest.raises(InputError, match="inside the video's 21 s"):
+        thumbnail_of(clock_video(tmp_path / "a.mp4", ticks(1)), "mp4", [Clip(*times, 1)])
+
+
+@pytest.mark.parametrize("height", [32, 96])
+@pytest.mark.parametrize("format", ["mp4", "webp", "gif", "poster", "source"])
+def test_the_height_can_be_set(tmp_path, format, height):
+    index(source := clock_video(tmp_path / "a.mp4", ticks(4)))
+    result = Result(fingerprint(source), source, 1, 4, CLIPS[:1])
+    how = {"from_source": True} if format == "source" else {"format": format}
+    with Searcher() as searcher:
+        path = searcher.render(result, height=height, **how)
+        with pytest.raises(InputError, match="must be even, and from 32 to 1080"):
+            searcher.render(result, height=height + 1, **how)
+    picture = Image.fromarray(frames_of(path)[0][1]) if path.suffix == ".mp4" else Image.open(path)
+    assert picture.size == (2 * round(height * 2 / 3), height)
+
+
+def test_a_default_gif_stays_under_2_mb_even_of_noise(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (60, 80, 142, 3), np.uint8)
+    source = encode(tmp_path / "a.mp4", list(noise.repeat(3, 1).repeat(3, 2)), rate=15)
+    path = thumbnail_of(source, "gif", [Clip(0, 4, 1)])
+    assert 1_000_000 < path.stat().st_size < 2_000_000
+    with Image.open(path) as image:
+        assert sum(frame.info["duration"] for frame in ImageSequence.Iterator(image)) == 4000
 
 
 def test_errors_name_the_cause(tmp_path):
