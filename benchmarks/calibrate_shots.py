@@ -82,8 +82,11 @@ def main(data: Path) -> None:
             rows.append(judge.signs(np.arange(len(views))))
             labels.append(right)
     signs, right = np.concatenate(rows), np.concatenate(labels)
-    sides = np.where(right, 1, -1)
-    weights = minimize(lambda w: np.logaddexp(0, -sides * (signs @ w)).mean(), np.zeros(4)).x
+
+    def loss(weights: NDArray[np.float64]) -> float:
+        return float(np.logaddexp(0, np.where(right, -1, 1) * (signs @ weights)).mean())
+
+    weights = minimize(loss, np.zeros(signs.shape[1])).x
     hits = ((signs @ weights > 0) & right).sum()
     print(f"Same-subject weights: {weights.round(2).tolist()}, from {len(rows)} edits")
     print(f"Precision {hits / (signs @ weights > 0).sum():.2f}, recall {hits / right.sum():.2f}")

@@ -30,6 +30,7 @@ from gtpsearch.query.shots.moments import moments_of
 from gtpsearch.query.shots.trimming import Choice, Trimmed, trim
 from gtpsearch.query.views import Views
 
+_FEW_PICKS = 3
 _CLIPS_PER_BATCH = 50_000  # A batch holds all features of its videos.
 
 
@@ -166,10 +167,16 @@ def _choice(entry: Ranked, picks: list[Pick]) -> Choice:
 
 
 def _with_best(picks: list[Pick], read: _Read) -> list[Pick]:
-    """The best view is the poster, and may be the very frame that was given as the example."""
-    clip = int(read.views.clip[read.judge.best])
-    may_pick = read.excerpt.pickable[read.excerpt.clips == clip].any()
-    if not may_pick or any(pick.clip == clip for pick in picks):
-        return picks
-    kept = sorted(picks, key=lambda pick: -pick.chance)[: MAX_PICKS - 1]
-    return [*kept, Pick(clip, kept[0].chance)]
+    """The best view is the poster, and may be the very frame that was given as the example.
+
+    The pointer expects one scene, and may stop early where a subject returns in short shots. Views
+    that are as good as the best then join its picks.
+    """
+    views, e, kept = read.views, read.excerpt, sorted(picks, key=lambda pick: -pick.chance)
+    (places,) = np.nonzero(np.isin(views.clip, e.clips[e.pickable]))
+    equals = read.judge.equals_of_best(places) if len(kept) < _FEW_PICKS else []
+    for view in [read.judge.best] * (read.judge.best in places) + equals:
+        is_new = all(pick.clip != views.clip[view] for pick in kept)
+        if is_new and (view == read.judge.best or len(kept) < _FEW_PICKS):
+            kept = [*kept[: MAX_PICKS - 1], Pick(int(views.clip[view]), kept[0].chance)]
+    return kept

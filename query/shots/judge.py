@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from gtpsearch.gtp.backbone.bank import DISCOUNT_SHARE, clip_margins, discounts
 from gtpsearch.gtp.backbone.calibration import (
@@ -23,6 +23,7 @@ from gtpsearch.query.views import Places, Views
 LIKELY = 0.5
 """A view matches from this chance on."""
 
+_SURE = 0.9
 _CANDIDATES_FOR_BEST = 4
 
 Chances = NDArray[np.float64]
@@ -77,15 +78,29 @@ class Judge:
         likeness = cosines_of(views.features(own), widened(views.features([self.best]))[0])
         return np.stack([ones, fits, self.best_fit * ones, likeness], 1)
 
-    def matches(self, places: Places | Sequence[int]) -> Chances:
+    def matches(
+        self, places: Places | Sequence[int], best_fits: ArrayLike | None = None
+    ) -> Chances:
         """The chance of each view that matches, and 0 for the others.
 
-        Frames of one setting look alike with or without the subject, so each must also fit well.
+        Frames of one setting look alike with or without the subject, so each must also fit well
+        beside the best: the video's, or any that are given.
         """
-        chances, least = self.chances(places), -np.inf
-        if self._wanted.direction is not None:
-            least = min(self.best_fit - WEAKER_FIT_DROP, WEAKER_FIT_SHARE * self.best_fit)
-        return chances * (chances >= LIKELY) * (self.fits(places) >= least)
+        chances, best = (
+            self.chances(places),
+            np.asarray(self.best_fit if best_fits is None else best_fits),
+        )
+        least = np.minimum(best - WEAKER_FIT_DROP, WEAKER_FIT_SHARE * best)
+        fits_well = (self.fits(places) >= least) | (self._wanted.direction is None)
+        return chances * (chances >= LIKELY) * fits_well
+
+    def equals_of_best(self, places: Places) -> list[int]:
+        """Those that surely match and fit about as well, best first."""
+        if not len(places):
+            return []
+        fits = self.fits(places)
+        good = (self.chances(places) >= _SURE) & (fits >= self.best_fit - WEAKER_FIT_DROP)
+        return places[good][np.argsort(-fits[good], kind="stable")].tolist()
 
     def _fits_of(self, places: Places) -> Floats:
         sentence, picture, logits = self._wanted.sentence, self._wanted.picture, []

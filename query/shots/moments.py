@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from gtpsearch.gtp.backbone.calibration import CUTOFF_MARGIN, SENTENCE_SCALE, SHOWS_MARGIN
 from gtpsearch.query.result import Clip
 from gtpsearch.query.shots.judge import LIKELY, Judge
 from gtpsearch.query.views import Views
 
 _POSSIBLE = 0.1
+_CLEAR_FIT = (SHOWS_MARGIN - CUTOFF_MARGIN) / SENTENCE_SCALE
 _TRANSITION_SECONDS = 2
 _NEAR_CUT_SECONDS = 0.5
 
@@ -32,7 +34,12 @@ def moments_of(
 def _seen(views: Views, judge: Judge) -> Iterator[Clip]:
     """Matching shots that follow each other are one moment, with the transition between them."""
     chances = judge.chances(everything := np.arange(len(views)))
-    (places,) = np.nonzero(_steadied(views, judge.matches(everything) > 0, chances >= _POSSIBLE))
+    # A shot that clearly shows it is held only to its own best, however good the video's is.
+    own_best = np.full(len(views.shots.start), -np.inf)
+    np.maximum.at(own_best, views.shot, judge.fits(everything))
+    best_fits = np.where(own_best >= _CLEAR_FIT, own_best, judge.best_fit)[views.shot]
+    matches = judge.matches(everything, best_fits) > 0
+    (places,) = np.nonzero(_steadied(views, matches, chances >= _POSSIBLE))
     gaps = views.start[places[1:]] - views.end[places[:-1]]
     apart = (np.diff(places) > 1) | (np.diff(views.shot[places]) > 1) | (gaps > _TRANSITION_SECONDS)
     for run in np.split(places, np.flatnonzero(apart) + 1) if len(places) else ():

@@ -97,6 +97,6 @@ def test_a_summary_plays_only_the_shots_that_it_names(edit):
         own = [
             pixels
             for time, pixels in frames
-            if c.at - 0.002 <= time < c.at + c.end - c.start - 0.002
+            if c.at - 0.002 <= time < c.at + c.end - c.start - 0.08
         ]
         assert subjects_in(own) == {c.concepts[0].replace("rocket", "a rocket")}

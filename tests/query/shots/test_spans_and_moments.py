@@ -76,6 +76,7 @@ def test_spans_lie_in_matching_shots_and_moments_are_all_of_those(lengths, lengt
     played = {2 * clip for a, b in times(result.spans) for clip in range(int(a / 2), -int(-b // 2))}
     assert [clip.start for clip in result.clips] == sorted(played)
     assert len(result.clips) <= 5
+    assert length or len(result.clips) >= min(2, len(dogs))
     assert any(a <= result.poster < b for a, b in dogs)
 
 
@@ -98,6 +99,12 @@ def test_in_one_long_shot_only_the_clips_that_fit_count_and_the_best_is_the_post
     result = found([(0, 24, [0.03, 0.03, 0.03, 0.14, 0.18, *[0.03] * 4, 0.15, 0.03, 0.03])])
     assert (times(result.moments), result.poster) == ([(6, 10), (18, 20)], 9)
     assert {clip.start for clip in result.clips} <= {6, 8, 18}
+
+
+def test_a_weaker_shot_of_the_subject_is_a_moment_but_stays_out_of_the_thumbnail():
+    result = found([(0, 4, 0.2), (4, 8, 0), (8, 12, 0.085), (12, 16, 0), (16, 20, 0.02)])
+    assert times(result.moments) == [(0, 4), (8, 12)]
+    assert result.spans[-1].end <= 4
 
 
 def test_one_doubtful_frame_does_not_keep_a_moment_from_its_cut():
