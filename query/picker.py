@@ -21,16 +21,16 @@ from gtpsearch.indexer.sources.locations import StrPath
 from gtpsearch.indexer.store.annotations import Annotations
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.query.embedder import RequestEmbedding
-from gtpsearch.query.ranking.evidence import Ranked, totals_of
+from gtpsearch.query.ranking.evidence import Ranked
 from gtpsearch.query.ranking.inquiry import Inquiry
 from gtpsearch.query.ranking.words import said_in
 from gtpsearch.query.result import Clip, Explanation, Table, strip
+from gtpsearch.query.shots.choice import Choice, choice_of, with_best
 from gtpsearch.query.shots.judge import Judge
 from gtpsearch.query.shots.moments import moments_of
-from gtpsearch.query.shots.trimming import Choice, Trimmed, trim
+from gtpsearch.query.shots.trimming import Trimmed, trim
 from gtpsearch.query.views import Views
 
-_FEW_PICKS = 3
 _CLIPS_PER_BATCH = 50_000  # A batch holds all features of its videos.
 
 
@@ -121,11 +121,7 @@ class Picker:
         # Only for a sentence with an example does the head look in another direction.
         cosines = None if wanted.sentence and wanted.picture is not None else judge.cosines[rows]
         made = excerpt(sentence, clips.features, encodings, pickable, cosines)
-        if len(places := np.flatnonzero(np.isin(views.row, rows[made.clips]))):
-            matching = views.row[places[judge.matches(places) > 0]]
-            made = replace(
-                made, pickable=_narrowed(made.pickable, np.isin(rows[made.clips], matching))
-            )
+        made = replace(made, pickable=_narrowed(made.pickable, judge.rows_match(rows[made.clips])))
         return _Read(entry, inquiry, corrected, views, judge, made)
 
     def _sentence(self, wanted: RequestEmbedding) -> Embedding | None:
@@ -143,40 +139,12 @@ def _picked(read: _Read, picks: list[Pick]) -> Picked:
     e, inquiry, video = read.excerpt, read.inquiry, read.entry.video
     request, moments = inquiry.request, None
     if inquiry.embedding.direction is not None:
-        picks = _with_best(picks, read)
+        picks = with_best(picks, e, read.views, read.judge)
     corrected = read.corrected
-    choice = Choice({}, corrected) if corrected else _choice(read.entry, picks)
+    choice = Choice({}, corrected) if corrected else choice_of(read.entry.evidence, picks)
     thumbnail = trim(read.views, read.judge, choice, request.seconds)
     if request.moments:
-        said = (Clip(*line) for line in said_in(inquiry, video))
+        said = [Clip(*line) for line in said_in(inquiry, video)]
         moments = moments_of(read.views, read.judge, said, thumbnail.spans if corrected else ())
     relevance = strip(np.exp((e.cosines - e.cosines.max()) / RELEVANCE_SCALE))
     return Picked(thumbnail, moments, relevance, e)
-
-
-def _choice(entry: Ranked, picks: list[Pick]) -> Choice:
-    """The clips that evidence points to. Unless it outweighs the pictures, picks fill up."""
-    pointing = next((evidence for evidence in entry.evidence if evidence.clips), None)
-    if pointing is None:
-        return Choice({pick.clip: pick.chance for pick in picks})
-    totals, sure = totals_of(entry.evidence), pointing.clips[:MAX_PICKS]
-    room = 0 if totals["proof"] > max(0, totals["hint"]) else MAX_PICKS - len(sure)
-    others = sorted((pick for pick in picks if pick.clip not in sure), key=lambda p: -p.chance)
-    chances = {pick.clip: pick.chance for pick in others[:room]}
-    return Choice(chances, sure, pointing.line, frame=pointing.role == "source")
-
-
-def _with_best(picks: list[Pick], read: _Read) -> list[Pick]:
-    """The best view is the poster, and may be the very frame that was given as the example.
-
-    The pointer expects one scene, and may stop early where a subject returns in short shots. Views
-    that are as good as the best then join its picks.
-    """
-    views, e, kept = read.views, read.excerpt, sorted(picks, key=lambda pick: -pick.chance)
-    (places,) = np.nonzero(np.isin(views.clip, e.clips[e.pickable]))
-    equals = read.judge.equals_of_best(places) if len(kept) < _FEW_PICKS else []
-    for view in [read.judge.best] * (read.judge.best in places) + equals:
-        is_new = all(pick.clip != views.clip[view] for pick in kept)
-        if is_new and (view == read.judge.best or len(kept) < _FEW_PICKS):
-            kept = [*kept[: MAX_PICKS - 1], Pick(int(views.clip[view]), kept[0].chance)]
-    return kept

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gtpsearch.gtp.head.selection import BLANK_CONTRAST
 from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, cosines_of
-from gtpsearch.gtp.timeline import CLIP_SECONDS
+from gtpsearch.gtp.timeline import CLIP_SECONDS, FRAME_TOLERANCE_SECONDS
 from gtpsearch.indexer.store.clips import StoredClips, read_clips
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.shots import StoredShots, read_shots
@@ -37,10 +37,9 @@ class Views:
             place == counts[self.shot] - 1, shots.end[self.shot], grid + CLIP_SECONDS
         )
         middle = grid + CLIP_SECONDS / 2
-        middle = np.where(middle < video.duration_seconds, middle, grid).clip(
-            self.start, self.end - 0.003
-        )
-        self.seconds = np.where(own, shots.seconds[self.shot], middle)
+        seen = np.where(middle < video.duration_seconds, middle, grid)
+        inside = seen.clip(self.start, self.end - 3 * FRAME_TOLERANCE_SECONDS)
+        self.seconds = np.where(own, shots.seconds[self.shot], inside)
         self.contrast = np.concatenate([clips.contrasts, shots.contrast[has_own]])[self.row]
 
     @classmethod
@@ -86,11 +85,8 @@ class Views:
         if not len(better):
             return stored, rows
         better = better[np.argsort(merits[self.row[better]], kind="stable")]
-        features, contrasts, clips = (
-            stored.features.copy(),
-            stored.contrasts.copy(),
-            self.clip[better],
-        )
+        features, contrasts = stored.features.copy(), stored.contrasts.copy()
+        clips = self.clip[better]
         features[clips], contrasts[clips] = self.features(better), self.contrast[better]
         rows[clips] = self.row[better]
         return replace(stored, features=features, contrasts=contrasts), rows

@@ -11,9 +11,9 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from gtpsearch.gtp.timeline import CLIP_SECONDS
+from gtpsearch.gtp.timeline import CLIP_SECONDS, FRAME_TOLERANCE_SECONDS
 from gtpsearch.indexer.media.decode import displayed_size, open_container
-from gtpsearch.indexer.media.frames import ROUNDING_SECONDS, Frames
+from gtpsearch.indexer.media.frames import Frames
 from gtpsearch.indexer.media.pixels import Orientation, Pixels, Scaler
 from gtpsearch.indexer.media.proxy_video import H264Writer
 from gtpsearch.indexer.media.sound import Samples, sound_stream, sounds
@@ -23,6 +23,7 @@ from gtpsearch.query.result import Clip
 Chapters = Sequence["av.container.Chapter"]
 
 _MAX_FPS = 60
+_EARLY_SECONDS = 1.5 * FRAME_TOLERANCE_SECONDS  # A cut can lie at the very edge of the tolerance.
 _RATE = 48_000
 _FADE_SAMPLES = 480  # A cut in the middle of a wave would click.
 
@@ -107,10 +108,10 @@ def _pictures(
     scale = Scaler(size, orientation, quick=False)
     for span in spans:
         frames.skip_to(span.start)
-        length, last = span.end - span.start, span.end - 3 * ROUNDING_SECONDS
+        length, last = span.end - span.start, span.end - 2 * _EARLY_SECONDS
         for tick in range(max(at == 0, round((at + length) * fps) - round(at * fps))):
             time = max(span.start, min(span.start + tick / fps, last))
-            while end <= time + ROUNDING_SECONDS and (following := next(shown, None)):
+            while end <= time + _EARLY_SECONDS and (following := next(shown, None)):
                 frame, end = following
             yield scale(frame)
         at += length

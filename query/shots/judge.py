@@ -20,9 +20,7 @@ from gtpsearch.gtp.runtimes.on_numpy import Floats, cosines_of, sigmoid, unit, w
 from gtpsearch.query.embedder import RequestEmbedding
 from gtpsearch.query.views import Places, Views
 
-LIKELY = 0.5
-"""A view matches from this chance on."""
-
+_LIKELY = 0.5
 _SURE = 0.9
 _CANDIDATES_FOR_BEST = 4
 
@@ -67,7 +65,7 @@ class Judge:
         if self._wanted.direction is None:
             return self.allowed[places].astype(float)
         chances = self.allowed[places] * sigmoid(self.signs(places) @ SAME_SUBJECT_WEIGHTS)
-        return np.where(np.equal(places, self.best), chances.clip(LIKELY), chances)
+        return np.where(np.equal(places, self.best), chances.clip(_LIKELY), chances)
 
     def signs(self, places: Places | Sequence[int]) -> NDArray[np.float64]:
         """What `chances` weighs: 1, the mean fit around a view, the best fit, and the likeness."""
@@ -92,7 +90,16 @@ class Judge:
         )
         least = np.minimum(best - WEAKER_FIT_DROP, WEAKER_FIT_SHARE * best)
         fits_well = (self.fits(places) >= least) | (self._wanted.direction is None)
-        return chances * (chances >= LIKELY) * fits_well
+        return chances * (chances >= _LIKELY) * fits_well
+
+    def rows_match(self, rows: Places) -> NDArray[np.bool_]:
+        """A clip's frame that lies in a transition is no view's, and never matches."""
+        places = np.full(len(self.cosines), -1)
+        places[self._views.row] = np.arange(len(self._views))
+        matching = (wanted := places[rows]) >= 0
+        if matching.any():
+            matching[matching] = self.matches(wanted[matching]) > 0
+        return matching
 
     def equals_of_best(self, places: Places) -> list[int]:
         """Those that surely match and fit about as well, best first."""

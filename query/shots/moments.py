@@ -1,26 +1,33 @@
 """Moments: every range of a video that matches, by its pictures or by what is said."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.backbone.calibration import CUTOFF_MARGIN, SENTENCE_SCALE, SHOWS_MARGIN
+from gtpsearch.gtp.backbone.calibration import (
+    CUTOFF_MARGIN,
+    FOUND_IN_A_MINUTE,
+    SENTENCE_SCALE,
+    SHOWS_MARGIN,
+)
 from gtpsearch.query.result import Clip
-from gtpsearch.query.shots.judge import LIKELY, Judge
+from gtpsearch.query.shots.judge import Judge
 from gtpsearch.query.views import Views
 
 _POSSIBLE = 0.1
 _CLEAR_FIT = (SHOWS_MARGIN - CUTOFF_MARGIN) / SENTENCE_SCALE
+_CERTAIN_FIT = (FOUND_IN_A_MINUTE - CUTOFF_MARGIN) / SENTENCE_SCALE
 _TRANSITION_SECONDS = 2
 _NEAR_CUT_SECONDS = 0.5
 
 
 def moments_of(
-    views: Views, judge: Judge, said: Iterable[Clip], chosen: Iterable[Clip]
+    views: Views, judge: Judge, said: Sequence[Clip], chosen: Iterable[Clip]
 ) -> tuple[Clip, ...]:
     """In time order, and without overlap. What people have `chosen` always counts."""
-    seen = _seen(views, judge) if judge.presence >= LIKELY else ()
+    # Some frame fits any phrase a little. Where the words are said, that must not count.
+    seen = _seen(views, judge) if judge.best_fit >= (_CERTAIN_FIT if said else 0) else ()
     ranges, found = [*seen, *chosen, *(_on_cuts(views, line) for line in said)], list[Clip]()
     for one in sorted(ranges, key=lambda one: one.start):
         if found and one.start <= found[-1].end:

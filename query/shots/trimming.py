@@ -1,13 +1,13 @@
 """From the clips that were picked for a video to what its thumbnail plays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gtpsearch.gtp.timeline import SHORTEST_SPAN_SECONDS, clip_span
-from gtpsearch.indexer.lines import Line
 from gtpsearch.query.result import Clip
+from gtpsearch.query.shots.choice import Choice
 from gtpsearch.query.shots.judge import Judge
 from gtpsearch.query.shots.spans import (
     Piece,
@@ -27,19 +27,6 @@ class Trimmed:
     clips: tuple[Clip, ...]
     spans: tuple[Clip, ...]
     poster: float
-
-
-@dataclass(frozen=True)
-class Choice:
-    """The head's `picks` with their chances, and clips that stay whatever they seem to show.
-
-    Those were chosen by people, or hold the example's `frame`, or a `line` that matched.
-    """
-
-    picks: Mapping[int, float]
-    sure: Sequence[int] = ()
-    line: Line | None = None
-    frame: bool = False
 
 
 def trim(views: Views, judge: Judge, choice: Choice, seconds: float) -> Trimmed:

@@ -1,10 +1,13 @@
 """Shots in the store and in the proxy video, for new videos and for older ones."""
 
+from fractions import Fraction
+
 import av
 import numpy as np
 import pytest
 
 from gtpsearch.gtp import InputError
+from gtpsearch.gtp.files import fingerprint
 from gtpsearch.indexer import index
 from gtpsearch.indexer.status import status
 from gtpsearch.indexer.store import schema
@@ -13,7 +16,7 @@ from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.records import clips_state
 from gtpsearch.indexer.store.shots import read_shots
 from gtpsearch.query import Clip, Result, Searcher
-from scripts.edits import write_edit
+from scripts.edits import Take, write_edit
 from tests.helpers import frames_of
 from tests.indexer.media.test_shots import takes
 
@@ -62,6 +65,24 @@ def test_one_pass_gives_shots_and_a_keyframe_at_each_cut(film, computed):
     with av.open(path) as thumbnail:
         assert [bytes(p) for p in thumbnail.demux() if p.size] == list(map(bytes, packets[16:28]))
         assert thumbnail.duration == 960_000
+
+
+@pytest.mark.embedded
+@pytest.mark.parametrize("fps", [Fraction(24000, 1001), Fraction(30000, 1001), 50])
+def test_no_way_of_rendering_a_shot_shows_its_neighbours(tmp_path, fps):
+    """At 29.97 fps, frame 30 starts exactly one millisecond after a frame of the proxy video."""
+    levels, lengths = [30, 220, 90, 170, 50, 250], [30, 29, 47, 74, 33, 31]
+    flat = [[np.full((48, 64, 3), v, np.uint8)] * n for v, n in zip(levels, lengths, strict=True)]
+    truth = write_edit(path := tmp_path / "a.mp4", [Take("", frames) for frames in flat], fps)
+    index(path)
+    shots = stored()[0]
+    with Searcher() as searcher:
+        for level, count, *times in zip(levels, lengths, shots.start, shots.end, strict=True):
+            result = Result(fingerprint(path), path, 1, truth[-1].end, (Clip(*times, 1),))
+            for how in ({}, {"height": 32}, {"from_source": True}):
+                shown = [pixels.mean() for _, pixels in frames_of(searcher.render(result, **how))]
+                assert shown == pytest.approx([level] * len(shown), abs=4)
+            assert len(shown) == count
 
 
 @pytest.mark.parametrize("where", ["in", "other", "offline"])

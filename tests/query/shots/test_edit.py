@@ -32,7 +32,7 @@ def edit(tmp_path_factory):
     lengths = [83, 25, 61, 47, 33, 70, 92, 39, 55, 81, 29, 66, 44, 58, 73]
     takes = [Take(s, footage(FILES[s])[:n]) for s, n in zip(subjects, lengths, strict=True)]
     shots = write_edit(folder / "a.mp4", takes)
-    (folder / "a.srt").write_text(srt((6.9, 9.7, "Nobody expects the lighthouse")))
+    (folder / "a.srt").write_text(srt((6.9, 9.7, "Nobody expects that invoice")))
     index(folder, store=folder / ".store")
     return folder / "a.mp4", folder / ".store", shots
 
@@ -81,9 +81,9 @@ def test_the_command_exports_the_moments(edit, tmp_path):
 
 def test_speech_runs_over_cuts_and_its_moment_grows_to_them(edit):
     with Searcher(edit[1]) as searcher:
-        (result,) = searcher.search("nobody expects the lighthouse", moments=True)
+        (result,) = searcher.search("nobody expects that invoice", moments=True)
     assert [(span.start, span.end) for span in result.spans] == [(6.76, 9.96)]
-    assert (6.76, 9.96) in [(moment.start, moment.end) for moment in result.moments]
+    assert [(moment.start, moment.end) for moment in result.moments] == [(6.76, 9.96)]
 
 
 def test_a_summary_plays_only_the_shots_that_it_names(edit):
