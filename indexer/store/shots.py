@@ -1,5 +1,6 @@
 """Read a video's shots from a store."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,10 +15,10 @@ from gtpsearch.indexer.store.clips import plain_rows
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.schema import shots
 
-_OF_VIDEO = (
-    sa.select(*shots.c["start", "end", "clip", "clips", "seconds", "contrast", "feature"])
-    .where(shots.c.video == sa.bindparam("video"))
-    .order_by(shots.c.start)
+_OF_VIDEO = sa.select().where(shots.c.video == sa.bindparam("video")).order_by(shots.c.start)
+_TIMES = _OF_VIDEO.add_columns(*shots.c["start", "end", "clip", "clips"])
+_OWN_FRAMES = _OF_VIDEO.add_columns(*shots.c["start", "seconds", "contrast", "feature"]).where(
+    shots.c.clips == 0, shots.c.feature.is_not(None)
 )
 
 
@@ -37,19 +38,25 @@ class StoredShots:
 def read_shots(store: Store, video: Video) -> StoredShots:
     """A video counts as one shot until its shots are found, or if none of them was seen."""
     rows: list[tuple[Any, ...]] = []
+    own: list[tuple[Any, ...]] = []
     with store.connect() as connection:
         if store.format_in(connection) > 1:
-            rows = plain_rows(connection.execute(_OF_VIDEO, {"video": video.number}))
-    if not any(row[3] or row[-1] for row in rows):
-        rows = [(0, video.duration_seconds, 0, video.clip_count, None, None, None)]
-    start, end, clip, clips, seconds, contrast = np.array([row[:-1] for row in rows], float).T
-    features = np.frombuffer(b"".join(row[-1] for row in rows if row[-1]), HALF)
+            rows = plain_rows(connection.execute(_TIMES, {"video": video.number}))
+        if not all(row[3] for row in rows):
+            own = plain_rows(connection.execute(_OWN_FRAMES, {"video": video.number}))
+    if not (own or any(row[3] for row in rows)):
+        rows = [(0, video.duration_seconds, 0, video.clip_count)]
+    start, end, clip, clips = (
+        np.fromiter(itertools.chain.from_iterable(rows), float).reshape(-1, 4).T
+    )
+    # An indexer may have replaced the shots between the two reads.
+    unseen = {row[0] for row in rows if not row[3]} if own else ()
+    own = [row for row in own if row[0] in unseen]
+    seconds, contrast = np.full((2, len(rows)), np.nan)
+    places = start.searchsorted([row[0] for row in own])
+    seconds[places], contrast[places] = ([row[column] for row in own] for column in (1, 2))
+    features = np.frombuffer(b"".join(row[3] for row in own), HALF).reshape(-1, FEATURE_SIZE)
+    end = end.clip(max=video.duration_seconds)
     return StoredShots(
-        start,
-        end.clip(max=video.duration_seconds),
-        clip.astype(np.intp),
-        clips.astype(np.intp),
-        seconds,
-        contrast,
-        features.reshape(-1, FEATURE_SIZE),
+        start, end, clip.astype(np.intp), clips.astype(np.intp), seconds, contrast, features
     )

@@ -39,8 +39,10 @@ class Judge:
         self, views: Views, wanted: RequestEmbedding, backgrounds: NDArray[np.floating]
     ) -> None:
         self._views, self._wanted, self._backgrounds = views, wanted, backgrounds
-        self._fits = np.full(len(views), np.nan)  # Each is worked out when it is first needed.
         self.allowed = _allowed(views, wanted.unwanted)
+        # NaN stands for what is worked out when it is first needed.
+        self._fits = np.full(len(views), np.nan)
+        self._chances = np.where(self.allowed, 1 if wanted.direction is None else np.nan, 0.0)
         (places,), direction = np.nonzero(self.allowed), wanted.direction
         if direction is None:
             direction = unit(widened(views.features(places)).mean(0))
@@ -56,16 +58,18 @@ class Judge:
         return float(sigmoid(self.best_fit))
 
     def fits(self, places: Places | Sequence[int]) -> NDArray[np.float64]:
-        if len(new := np.unique(np.asarray(places)[np.isnan(self._fits[places])])):
+        if (unknown := np.isnan(self._fits[places])).any():
+            new = np.unique(np.asarray(places)[unknown])
             self._fits[new] = self._fits_of(new)
         return self._fits[places]
 
     def chances(self, places: Places | Sequence[int]) -> Chances:
         """That each is of the same subject as the best."""
-        if self._wanted.direction is None:
-            return self.allowed[places].astype(float)
-        chances = self.allowed[places] * sigmoid(self.signs(places) @ SAME_SUBJECT_WEIGHTS)
-        return np.where(np.equal(places, self.best), chances.clip(_LIKELY), chances)
+        if (unknown := np.isnan(self._chances[places])).any():
+            new = np.asarray(places)[unknown]
+            chances = sigmoid(self.signs(new) @ SAME_SUBJECT_WEIGHTS)
+            self._chances[new] = np.where(new == self.best, chances.clip(_LIKELY), chances)
+        return self._chances[places]
 
     def signs(self, places: Places | Sequence[int]) -> NDArray[np.float64]:
         """What `chances` weighs: 1, the mean fit around a view, the best fit, and the likeness."""
@@ -111,17 +115,21 @@ class Judge:
 
     def _fits_of(self, places: Places) -> Floats:
         sentence, picture, logits = self._wanted.sentence, self._wanted.picture, []
-        features, rows = self._views.features(places), self._views.row[places]
+        views, rows = self._views, self._views.row[places]
+
+        def cosines_to(vector: Floats) -> Floats:
+            known = vector is self.direction
+            return self.cosines[rows] if known else cosines_of(views.features(places), vector)
+
         if sentence is not None:
             discount = DISCOUNT_SHARE * self._backgrounds.take(rows, mode="clip").astype(np.float32)
             if (own := rows >= len(self._backgrounds)).any():
-                discount[own] = discounts(widened(features[own]))
-            margins = cosines_of(features, sentence.vector) - discount
-            logits.append((margins - CUTOFF_MARGIN) / SENTENCE_SCALE)
+                discount[own] = discounts(widened(views.features(places[own])))
+            logits.append((cosines_to(sentence.vector) - discount - CUTOFF_MARGIN) / SENTENCE_SCALE)
         if picture is not None or sentence is None:
-            cosines = cosines_of(features, self.direction if picture is None else picture)
+            cosines = cosines_to(self.direction if picture is None else picture)
             logits.append((cosines - CUTOFF_PICTURE_COSINE) / PICTURE_SCALE)
-        return np.mean(logits, 0)
+        return sum(logits[1:], logits[0]) / len(logits)
 
 
 def _allowed(views: Views, unwanted: Sequence[Floats]) -> NDArray[np.bool_]:
