@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from gtpsearch.gtp.head.selection import BLANK_CONTRAST
 from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, cosines_of
 from gtpsearch.gtp.timeline import CLIP_SECONDS, FRAME_TOLERANCE_SECONDS
-from gtpsearch.indexer.store.clips import StoredClips, read_clips
+from gtpsearch.indexer.store.clips import StoredClips
 from gtpsearch.indexer.store.reader import Store, Video
-from gtpsearch.indexer.store.shots import StoredShots, read_shots
+from gtpsearch.indexer.store.shots import StoredShots, read_with_shots
 
 Places = NDArray[np.intp]
 
@@ -45,8 +45,7 @@ class Views:
     @classmethod
     def read(cls, store: Store, video: Video) -> "Views":
         """Raises GoneError if the video has just been pruned."""
-        shots = read_shots(store, video)
-        return cls(video, read_clips(store, video), shots)
+        return cls(video, *read_with_shots(store, video))
 
     def __len__(self) -> int:
         return len(self.row)

@@ -102,7 +102,7 @@ class VideoReader:
         previews: list[Pixels] = []
         changes: list[Change] = []
         recent: list[SourceFrame] = []  # From the frame of the last preview on.
-        sample, tick, start, change = frame, 0, 0.0, Changes(to_preview)
+        sample, tick, start, change = frame, 0, 0.0, Changes(orientation)
         for frame, end in itertools.chain([(frame, end)], frames):  # noqa: B020
             preview = None
             recent.append(SourceFrame(frame, start, self._sure_end(start, float(end))))

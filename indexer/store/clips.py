@@ -100,8 +100,11 @@ def read_runs(store: Store, runs: Mapping[int, slice]) -> dict[int, Halves]:
 def read_clips(store: Store, video: Video) -> StoredClips:
     """Raises GoneError if the video has just been pruned."""
     with store.connect() as connection:
-        query = _clips_query(store.format_in(connection))
-        rows = plain_rows(connection.execute(query, {"video": video.number}))
+        return clips_in(connection, store.format_in(connection), video)
+
+
+def clips_in(connection: sa.Connection, format: int, video: Video) -> StoredClips:
+    rows = plain_rows(connection.execute(_clips_query(format), {"video": video.number}))
     if not rows:
         raise GoneError
     # Not zip(*rows), whose thousands of iterators would wake the garbage collector.

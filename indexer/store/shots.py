@@ -2,7 +2,6 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
 from gtpsearch.gtp.runtimes.on_numpy import Halves
 from gtpsearch.indexer.outputs import HALF
-from gtpsearch.indexer.store.clips import plain_rows
+from gtpsearch.indexer.store.clips import StoredClips, clips_in, plain_rows
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.schema import shots
 
@@ -35,15 +34,19 @@ class StoredShots:
     features: Halves
 
 
-def read_shots(store: Store, video: Video) -> StoredShots:
-    """A video counts as one shot until its shots are found, or if none of them was seen."""
-    rows: list[tuple[Any, ...]] = []
-    own: list[tuple[Any, ...]] = []
+def read_with_shots(store: Store, video: Video) -> tuple[StoredClips, StoredShots]:
+    """Raises GoneError if the video has just been pruned."""
     with store.connect() as connection:
-        if store.format_in(connection) > 1:
-            rows = plain_rows(connection.execute(_TIMES, {"video": video.number}))
-        if not all(row[3] for row in rows):
-            own = plain_rows(connection.execute(_OWN_FRAMES, {"video": video.number}))
+        format = store.format_in(connection)
+        found = _shots_in(connection, format, video)
+        return clips_in(connection, format, video), found
+
+
+def _shots_in(connection: sa.Connection, format: int, video: Video) -> StoredShots:
+    """A video counts as one shot until its shots are found, or if none of them was seen."""
+    which = {"video": video.number}
+    rows = plain_rows(connection.execute(_TIMES, which)) if format > 1 else []
+    own = [] if all(row[3] for row in rows) else plain_rows(connection.execute(_OWN_FRAMES, which))
     if not (own or any(row[3] for row in rows)):
         rows = [(0, video.duration_seconds, 0, video.clip_count)]
     start, end, clip, clips = (

@@ -14,6 +14,8 @@ from gtpsearch.indexer.media.pixels import Pixels
 
 _HEIGHT, _WIDTH = 18, 32
 _POINTS_ACROSS = 3  # Of each of a sketch's pixels.
+SAMPLED_SIZE = (_POINTS_ACROSS * _WIDTH, _POINTS_ACROSS * _HEIGHT)
+"""A sketch takes in every pixel of a picture of this size."""
 _BLOCK = (3, 4)
 _LONGEST_SHIFT = (2, 3)
 _NOISE = 4
@@ -24,7 +26,7 @@ _LEAST_LIT_SHARE = 0.3  # An upright video between bars fills about this much.
 
 def sketch_of(pixels: Pixels) -> Floats:
     """From a few points in each cell. Averaging all of them would take ten times as long."""
-    points = pixels.reshape(-1).take(_points(*pixels.shape[:2]))
+    points = pixels.reshape(-1).take(_points(*pixels.shape[:2]), mode="clip")
     return points.sum(0, dtype=np.uint16) * np.float32(1 / len(points))
 
 

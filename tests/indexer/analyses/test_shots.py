@@ -11,10 +11,9 @@ from gtpsearch.gtp.files import fingerprint
 from gtpsearch.indexer import index
 from gtpsearch.indexer.status import status
 from gtpsearch.indexer.store import schema
-from gtpsearch.indexer.store.clips import read_clips
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.records import clips_state
-from gtpsearch.indexer.store.shots import read_shots
+from gtpsearch.indexer.store.shots import read_with_shots
 from gtpsearch.query import Clip, Result, Searcher
 from scripts.edits import Take, write_edit
 from tests.helpers import frames_of
@@ -41,7 +40,8 @@ def stored():
             packets = [packet for packet in proxy.demux() if packet.size]
             keys = [float(p.pts * p.time_base) for p in packets if p.is_keyframe]
             copy = {"height": proxy.streams.video[0].height, "keys": keys}
-        return read_shots(store, video), read_clips(store, video).features, copy, packets
+        clips, shots = read_with_shots(store, video)
+        return shots, clips.features, copy, packets
 
 
 def forget_shots():
