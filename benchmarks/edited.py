@@ -12,7 +12,7 @@ from gtpsearch.indexer.media.pixels import Pixels
 from scripts.edits import Take, TrueShot, read_frames, write_edit
 
 FPS, SIZE = 25, (640, 360)
-SEEDS = range(200, 204)  # Lower ones were looked at while the thresholds were set.
+SEEDS = range(300, 304)  # Lower ones were looked at while the thresholds were set.
 SHOTS_PER_EDIT = 18
 SUBJECTS_PER_EDIT = 6
 

@@ -138,6 +138,8 @@ def test_command_answers_a_batch_in_json(sample_store, corpus, tmp_path):
         "clips",
         "offline",
         "line",
+        "spans",
+        "poster",
         "thumbnail",
     ]
     assert list(first["clips"][0]) == ["start", "end", "score"]

@@ -32,7 +32,7 @@ _BLEND_MISFIT = 0.55
 _BLEND_SECONDS = (0.07, 0.13, 0.2, 0.3, 0.4, 0.55, 0.75, 1, 1.3)  # From the middle to each end.
 _WIDTH_COST = 0.15
 _SEARCH_SECONDS, _SEARCH_ROUNDS = 0.33, 4
-_DISSOLVE_ERROR = 0.04
+_DISSOLVE_ERROR, _WORST_ERROR = 0.03, 0.08
 _RAMP_SHARE = 0.3
 _FLASH_SECONDS = 0.5
 _FLASH_NOVELTY = 0.55
@@ -162,7 +162,8 @@ def _extent(gram: Floats, detail: Floats, a: int, b: int, fps: float) -> tuple[T
         along = (gram[b] - gram[a]) / (gram[a, a] + gram[b, b] - 2 * gram[a, b] + 1)
         moves = along[lasts] * (1 - share) + along[firsts] * share - along[start:stop]
         dips = (detail[lasts] * (1 - share) ** 2 + detail[firsts] * share**2) / detail[start:stop]
-        errors = (np.square(moves) + np.square(np.log(dips)) / 2).mean(-1)
+        # A frame of another transition nearby must not outweigh all the others.
+        errors = (np.square(moves) + np.square(np.log(dips)) / 2).clip(max=_WORST_ERROR).mean(-1)
         row, column = np.unravel_index(errors.argmin(), errors.shape)
         before, a, b = (a, b), int(lasts.flat[row]), int(firsts.flat[column])
         if (a, b) == before:

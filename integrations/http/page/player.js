@@ -69,7 +69,7 @@ function showThumbnail(asked, { clips, spans, line, relevance, urls, score }) {
   tell(score < 0.5 ? `This video may not show ${query ? `“${query}”` : "that"}. These moments come nearest.` : "");
   $("#player-line").replaceChildren(...(line ? lineParts(line) : []));
   $("#why").replaceChildren(why(asked));
-  const cut = `${API}/videos/${video.id}/cut?${spans.map(({ start, end }) => `span=${start}-${end}`).join("&")}`;
+  const cut = `${API}/videos/${video.id}/ranges?${spans.map(({ start, end }) => `span=${start}-${end}`).join("&")}`;
   const wordsAlone = !(asked.image || asked.like || asked.not);
   $("#moments").replaceChildren(
     ...joined(spans).map((span) => button(spanText(span), () => playFrom(span.start), "moment")),

@@ -1,5 +1,6 @@
 """The routes that make a longer or larger film of one video: summaries, and cuts with sound."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Query
@@ -7,6 +8,7 @@ from fastapi.responses import FileResponse
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.timeline import MAX_PICKS, clip_at, clip_span, seconds_of
+from gtpsearch.indexer.store.reader import Video
 from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.shapes import API, SummaryInfo, SummaryRequest
 from gtpsearch.integrations.reports.display import findings
@@ -21,27 +23,35 @@ def cut_routes(library: Library) -> APIRouter:
     router = APIRouter(prefix=API)
     cache = library.cache
 
+    def from_source(video: Video, ranges: Sequence[Clip]) -> FileResponse:
+        spans = playable(ranges, video.duration_seconds)
+        if (length := sum(span.end - span.start for span in spans)) > _MAX_SECONDS:
+            raise InputError(f"The cut would last {length:.0f} s; the limit is {_MAX_SECONDS}.")
+        with library.heavy_work():
+            path = render_from_source(library.store, Thumbnail(video.id, spans), cache.folder)
+        return FileResponse(cache.note(path), media_type="video/mp4")
+
     @router.get("/videos/{video_id}/cut", response_class=FileResponse)
     def cut(
         video_id: str,
         at: Annotated[
-            list[float], Query(max_length=MAX_PICKS, description="A second in each of some clips.")
-        ] = [],  # noqa: B006 (FastAPI copies it)
-        span: Annotated[
-            list[str], Query(max_length=_MAX_SPANS, description="Or ranges, as in 3.32-6.52.")
-        ] = [],  # noqa: B006
+            list[float], Query(max_length=MAX_PICKS, description="A second in each of the clips.")
+        ],
     ) -> FileResponse:
-        """An MP4 cut from the source, at full size and with sound. It lasts at most ten minutes."""
-        seconds = library.video(video_id).duration_seconds
-        if bool(at) == bool(span):
-            raise InputError('Give either "at" or "span".')
-        clips = (Clip(*clip_span(c, seconds), 1) for c in sorted({clip_at(t, seconds) for t in at}))
-        spans = playable([*clips, *map(_span, span)], seconds)
-        if (length := sum(one.end - one.start for one in spans)) > _MAX_SECONDS:
-            raise InputError(f"The cut would last {length:.0f} s; the limit is {_MAX_SECONDS}.")
-        with library.heavy_work():
-            path = render_from_source(library.store, Thumbnail(video_id, spans), cache.folder)
-        return FileResponse(cache.note(path), media_type="video/mp4")
+        """Up to five clips as an MP4, cut from the source at full size and with sound."""
+        video = library.video(video_id)
+        clips = sorted({clip_at(seconds, video.duration_seconds) for seconds in at})
+        return from_source(video, [Clip(*clip_span(c, video.duration_seconds), 1) for c in clips])
+
+    @router.get("/videos/{video_id}/ranges", response_class=FileResponse)
+    def ranges(
+        video_id: str,
+        span: Annotated[
+            list[str], Query(max_length=_MAX_SPANS, description="In seconds, as in 3.32-6.52.")
+        ],
+    ) -> FileResponse:
+        """Any ranges as one MP4 from the source, such as a result's spans or moments."""
+        return from_source(library.video(video_id), list(map(_span, span)))
 
     @router.post("/videos/{video_id}/summaries")
     def summarize(video_id: str, request: SummaryRequest) -> SummaryInfo:

@@ -42,7 +42,7 @@ def assert_only_enriched(enriched, plain):
     assert hits_of(plain)
     for hit in hits_of(enriched):
         if hit["_id"] in KNOWN:
-            assert list(hit.pop("gtp")) == ["clips", "url"]
+            assert list(hit.pop("gtp")) == ["clips", "spans", "url"]
     for response in (enriched, plain):
         for page in [response, *response.get("responses", [])]:
             page.pop("took", None)

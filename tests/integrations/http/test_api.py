@@ -105,11 +105,11 @@ def test_moments_lengths_heights_and_cuts_of_any_range(client, video, tmp_path):
     assert (len(frames), len(frames[0][1])) == (15, 32)
     timeline = client.get("timeline.otio", params={"query": "purple boat", "moments": True}).json()
     assert len(timeline["tracks"]["children"][0]["children"]) == 2
-    cut = f"videos/{video['id']}/cut"
+    cut = f"videos/{video['id']}/ranges"
     frames = movie(client.get(cut, params={"span": ["3.3-4.5", "0:09-0:10"]}).content)
     assert [round(time_shown(pixels)) for _, pixels in frames[::12]] == [3, 9]
     assert len(frames) == 22
-    for wrong in ({}, {"span": "4-3"}, {"span": "soon"}, {"span": "1-2", "at": 1}):
+    for wrong in ({}, {"span": "4-3"}, {"span": "soon"}):
         assert client.get(cut, params=wrong).status_code == 422
     assert client.get(cut, params={"span": ["0-13"] * 50}).status_code == 422
     for wrong in ({"length": "0.2"}, {"length": "long"}, {"height": 33}, {"height": 1080}):
