@@ -113,7 +113,7 @@ class Judge:
         good = (self.chances(places) >= _SURE) & (fits >= self.best_fit - WEAKER_FIT_DROP)
         return places[good][np.argsort(-fits[good], kind="stable")].tolist()
 
-    def _fits_of(self, places: Places) -> Floats:
+    def _fits_of(self, places: Places) -> NDArray[np.floating]:
         sentence, picture, logits = self._wanted.sentence, self._wanted.picture, []
         views, rows = self._views, self._views.row[places]
 
