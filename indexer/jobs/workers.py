@@ -177,5 +177,6 @@ def _sending_files(events: Iterator[Event], folder: Path) -> Iterator[Event | Pi
     for event in events:
         for output in event.outputs if isinstance(event, Analysed) else ():
             for name in output.files:
+                yield Piece(name, b"")  # So that an empty file arrives too.
                 yield from (Piece(name, data) for data in pieces_of(folder / name))
         yield event
