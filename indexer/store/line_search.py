@@ -35,11 +35,11 @@ def find_lines(
     store: Store, text: str | None, among: Filters | Sequence[int]
 ) -> dict[int, LineMatch]:
     """By video number, its best match. `among` is filters, or the numbers of videos."""
-    if not (wanted := query_terms(text or "")[:_MAX_TERMS]):
+    if not (wanted := _wanted_terms(text)):
         return {}
     scope = kept_by(among) if isinstance(among, Filters) else among
     distinct = sorted(set(wanted))
-    needed = math.ceil(_SHARE_NEEDED * len(distinct))
+    needed = _terms_needed(wanted)
     with store.connect() as connection:
         counts = {term: connection.scalar(_COUNT, {"term": term}) or 0 for term in distinct}
         # Any match has one of these, so the long lists of common words are never read.
@@ -60,9 +60,9 @@ def find_lines(
 
 def all_lines(store: Store, text: str | None, video: int) -> list[LineMatch]:
     """Every match in one video that has a time. Of those that share a line, only the best."""
-    if not (wanted := query_terms(text or "")[:_MAX_TERMS]):
+    if not (wanted := _wanted_terms(text)):
         return []
-    needed = math.ceil(_SHARE_NEEDED * len(set(wanted)))
+    needed = _terms_needed(wanted)
     timed = sa.select(lines).join(tracks).where(tracks.c.video == video, lines.c.start.is_not(None))
     has_term = sa.exists().where(terms.c.line == lines.c.number, terms.c.term.in_(wanted))
     with store.connect() as connection:
@@ -76,6 +76,14 @@ def all_lines(store: Store, text: str | None, video: int) -> list[LineMatch]:
             best.append(match)
             taken |= numbers
     return best
+
+
+def _wanted_terms(text: str | None) -> Sequence[str]:
+    return query_terms(text or "")[:_MAX_TERMS]
+
+
+def _terms_needed(wanted: Sequence[str]) -> int:
+    return math.ceil(_SHARE_NEEDED * len(set(wanted)))
 
 
 _COUNT = sa.select(sa.func.count()).select_from(

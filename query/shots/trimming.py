@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gtpsearch.gtp.timeline import SHORTEST_SPAN_SECONDS, clip_span
+from gtpsearch.gtp.timeline import FRAME_TOLERANCE_SECONDS, SHORTEST_SPAN_SECONDS, clip_span
 from gtpsearch.query.result import Clip
 from gtpsearch.query.shots.choice import Choice
 from gtpsearch.query.shots.judge import Judge
@@ -65,7 +65,7 @@ def _sure_pieces(views: Views, judge: Judge, choice: Choice) -> list[Piece]:
         if places := views_in(views, [clip]):
             # People choose a clip by its middle frame.
             middle = sum(clip_span(clip, views.video.duration_seconds)) / 2
-            seen = [] if choice.frame else views.between(middle, middle + 0.001)
+            seen = [] if choice.frame else views.between(middle, middle + FRAME_TOLERANCE_SECONDS)
             kept.add(seen[0] if seen else places[judge.fits(places).argmax()])
     return pieces_of(views, choice.sure, dict.fromkeys(kept, 1.0))
 
