@@ -25,6 +25,7 @@ WEAKER_FIT_DROP, WEAKER_FIT_SHARE = 0.6, 0.4
 SAME_SUBJECT_WEIGHTS = (-6.56, 1.7, -0.78, 10.95)
 """For the signs in query/shots/judge.py. benchmarks/calibrate_shots.py gives them."""
 
+SURE_FIT = 1.3863
 # benchmarks/calibrate.py gives the rest.
 CUTOFF_MARGIN = 0.002
 CUTOFF_PICTURE_COSINE = 0.71

@@ -33,14 +33,15 @@ def moment_f1(picks: Collection[int], right: NDArray[np.bool_]) -> float:
     return 2 * hits / (len(picks) + min(MAX_PICKS, int(right.sum())))
 
 
-def bootstrap(values: ArrayLike, groups: Sequence[Hashable]) -> Estimate:
+def bootstrap(values: ArrayLike, groups: Sequence[Hashable], weights: ArrayLike = 1) -> Estimate:
     """Whole groups are resampled, since the sentences of one video rise and fall together.
 
     Pass differences for a paired comparison.
     """
     numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
     members = [numbers[group] for group in groups]
-    sums, sizes = np.bincount(members, np.asarray(values, float)), np.bincount(members)
+    shares = np.broadcast_to(np.asarray(weights, float), len(members))
+    sums, sizes = np.bincount(members, shares * np.asarray(values)), np.bincount(members, shares)
     random = np.random.default_rng(0)
     draws = (random.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
     low, high = np.quantile(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from gtpsearch.gtp.timeline import clock
 
 if TYPE_CHECKING:
+    from gtpsearch.gtp.training.metrics import Estimate
     from gtpsearch.query import Clip, Line, Summary
 
 _UNSEEN_GAP_SECONDS = 0.25
@@ -33,6 +34,10 @@ def printable(text: object) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def interval(estimate: "Estimate", style: str) -> str:
+    return f"{estimate.mean:{style}} [{estimate.low:{style}}, {estimate.high:{style}}]"
 
 
 def line_text(line: "Line") -> str:

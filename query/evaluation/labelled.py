@@ -1,7 +1,7 @@
 """Join labels with their videos' features and their sentences' vectors, for `train` and `eval`."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -36,6 +36,7 @@ class Labelled:
     scenes: list[Scene] = field(default_factory=list)
     searches: list[tuple[str, Video]] = field(default_factory=list)
     videos: dict[Video, Halves] = field(default_factory=dict)
+    captions: dict[Video, list[str]] = field(default_factory=dict)
     store: StrPath | None = None
 
 
@@ -56,10 +57,7 @@ def load_labelled(
     if not by_video:
         return labelled
 
-    labelled.store = store = store or cache_folder() / "labelled"
-    index_without_vectors(
-        by_video, store, device, lambda p: on_progress("Indexing", p.done, p.total)
-    )
+    labelled.store = store = _indexed(by_video, store, on_progress, device)
     sentences = embed_cached(
         (text for label in labels if label.video for text in label.sentences),
         lambda done, total: on_progress("Embedding sentences", done, total),
@@ -73,6 +71,33 @@ def load_labelled(
                     embedded = [as_english(sentences[text]) for text in label.sentences]
                     _add(labelled, label, embedded, video, clips)
     return labelled
+
+
+def load_captions(
+    labels: Sequence[Label],
+    store: StrPath | None,
+    on_progress: Callable[[str, float, int], None] = lambda *_: None,
+    device: str = "cpu",
+) -> Labelled:
+    """As `load_labelled`, but it gives only the videos' `captions`, and embeds none of them."""
+    paths = [(locate(label.video), label.all_captions) for label in labels if label.video]
+    labelled = Labelled(store=_indexed([path for path, _ in paths], store, on_progress, device))
+    with Store(labelled.store) as opened:
+        for path, captions in paths:
+            if video := opened.video_at(path):
+                labelled.captions.setdefault(video, []).extend(captions)
+    return labelled
+
+
+def _indexed(
+    paths: Iterable[Location],
+    store: StrPath | None,
+    on_progress: Callable[[str, float, int], None],
+    device: str,
+) -> StrPath:
+    store = store or cache_folder() / "labelled"
+    index_without_vectors(paths, store, device, lambda p: on_progress("Indexing", p.done, p.total))
+    return store
 
 
 def _add(

@@ -5,10 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from gtpsearch.gtp.backbone.calibration import SURE_FIT
+from gtpsearch.gtp.runtimes.on_numpy import sigmoid
 from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.store.reader import Video
 
 CUTOFF_SCORE = 0.5
+SURE_SCORE = float(sigmoid(SURE_FIT))
 
 Role = Literal["hint", "proof", "penalty", "source"]
 

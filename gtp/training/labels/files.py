@@ -55,7 +55,9 @@ def _label(folder: Path, captions_per_video: int, fields: dict[str, Any]) -> Lab
         raise InputError(f'"split" is {json.dumps(split)}; it must be one of {", ".join(SPLITS)}.')
     source = str(fields.get("source") or video)
     if "captions" in fields:
-        return Label(video, source, split, captions=_captions(fields, captions_per_video))
+        captions = _captions(fields)
+        some = _spread(captions, captions_per_video)
+        return Label(video, source, split, captions=some, all_captions=captions)
     query = clean_sentence(text_field(fields, "query"))
     if "thumbnails" in fields:
         if "start" in fields or "end" in fields:
@@ -75,14 +77,19 @@ def _label(folder: Path, captions_per_video: int, fields: dict[str, Any]) -> Lab
     return Label(video, source, split, query, (start, end))
 
 
-def _captions(fields: dict[str, Any], most: int) -> tuple[str, ...]:
-    """Spread evenly over the list, because neighbours in a sorted list are much alike."""
+def _captions(fields: dict[str, Any]) -> tuple[str, ...]:
     captions = fields["captions"]
     if not (isinstance(captions, list) and captions and all(isinstance(c, str) for c in captions)):
         raise InputError('"captions" must be a list of sentences.')
+    # A blank one among others is passed over.
+    return tuple(map(clean_sentence, [c for c in captions if c.strip()] or captions))
+
+
+def _spread(captions: tuple[str, ...], most: int) -> tuple[str, ...]:
+    """Evenly over the list, because neighbours in a sorted list are much alike."""
     distinct = list(dict.fromkeys(captions))
     count = min(most, len(distinct))
-    return tuple(clean_sentence(distinct[n * len(distinct) // count]) for n in range(count))
+    return tuple(distinct[n * len(distinct) // count] for n in range(count))
 
 
 def _seconds(fields: dict[str, Any], name: str) -> float:

@@ -13,7 +13,7 @@ class Label:
     A `query` describes the `interval` of the video, or the clips of people's `thumbnails`. With
     both, the thumbnails were chosen from that interval alone, and count from its start; only then
     may the `video` be unknown. With neither, it is a search that should find the video. `captions`
-    describe the whole of a short video.
+    describe the whole of a short video, and are some of `all_captions`.
     """
 
     video: Path | str | None
@@ -23,6 +23,7 @@ class Label:
     interval: tuple[float, float] | None = None
     captions: tuple[str, ...] = ()
     thumbnails: tuple[list[int], ...] = ()
+    all_captions: tuple[str, ...] = ()
 
     @property
     def sentences(self) -> tuple[str, ...]:

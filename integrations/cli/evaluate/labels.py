@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gtpsearch.gtp.errors import InputError
+from gtpsearch.integrations.cli.evaluate.words import score_words
 from gtpsearch.integrations.cli.options import (
     CaptionsOption,
     Device,
@@ -18,7 +20,7 @@ from gtpsearch.integrations.cli.options import (
     VideosOption,
 )
 from gtpsearch.integrations.cli.terminal import progress_bar, show, show_json, show_table, tell
-from gtpsearch.integrations.reports.display import counted
+from gtpsearch.integrations.reports.display import counted, interval
 
 if TYPE_CHECKING:
     from gtpsearch.gtp.head.runner import HeadRunner
@@ -36,6 +38,13 @@ def command(
     captions: CaptionsOption = 4,
     as_json: JsonOption = False,
     device: DeviceOption = Device.auto,
+    words: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Score short searches instead, one on each line, on all captioned videos.",
+        ),
+    ] = None,
 ) -> None:
     """Score thumbnails and ranking on labelled videos, beside baselines.
 
@@ -43,9 +52,14 @@ def command(
     """
     from gtpsearch.gtp.training.labels.files import read_labels
 
+    read = read_labels(labels, captions, videos)
+    if words is not None:
+        rows = [label for rows in read.values() for label in rows]
+        score_words(words, rows, head, store, device.value, as_json=as_json)
+        return
     files = {
         file: held_out
-        for file, rows in read_labels(labels, captions, videos).items()
+        for file, rows in read.items()
         if (held_out := [label for label in rows if label.split != "train"])
     }
     if not files:
@@ -108,27 +122,27 @@ def _show_annotated(scores: "AnnotatedScores") -> None:
     show_table(
         ["Method", "Precision", "Recall", "F1", "IoU"],
         (
-            [method, *(_interval(estimate, ".3f") for estimate in row.values())]
+            [method, *(interval(estimate, ".3f") for estimate in row.values())]
             for method, row in scores.methods.items()
         ),
     )
     if scores.consistency:
-        show(f"The annotators' consistency: {_interval(scores.consistency, '.3f')}")
+        show(f"The annotators' consistency: {interval(scores.consistency, '.3f')}")
 
 
 def _show_moments(scores: Mapping[str, "MomentScores"]) -> None:
     from gtpsearch.gtp.training.evaluation import HEAD
 
     def lead(estimate: "Estimate") -> str:
-        return _interval(estimate, "+.3f") + (" tie" if estimate.low <= 0 <= estimate.high else "")
+        return interval(estimate, "+.3f") + (" tie" if estimate.low <= 0 <= estimate.high else "")
 
     show_table(
         ["Method", "Moment F1", "Holds a right clip", "Picks", "Head's lead in F1"],
         (
             [
                 method,
-                _interval(row.f1, ".3f"),
-                _interval(row.holds_right_clip, ".3f"),
+                interval(row.f1, ".3f"),
+                interval(row.holds_right_clip, ".3f"),
                 f"{row.mean_picks:.1f}",
                 "" if method == HEAD else lead(row.head_lead),
             ]
@@ -143,7 +157,7 @@ def _show_ranking(scores: "RankingScores", videos: int) -> None:
     show_table(
         [f"Among {videos:,} videos", "R@1", "R@5", "R@10"],
         (
-            [method, *(_interval(recall, ".1%") for recall in row.values())]
+            [method, *(interval(recall, ".1%") for recall in row.values())]
             for method, row in scores.recall.items()
         ),
     )
@@ -153,8 +167,4 @@ def _show_ranking(scores: "RankingScores", videos: int) -> None:
         "Absent queries rejected, among all other videos": scores.absent_rejected,
         f"Absent queries rejected, among {few}": scores.absent_rejected_in_small_store,
     }
-    show_table(["Cut-off", ""], ([name, _interval(s, ".1%")] for name, s in shares.items()))
-
-
-def _interval(estimate: "Estimate", style: str) -> str:
-    return f"{estimate.mean:{style}} [{estimate.low:{style}}, {estimate.high:{style}}]"
+    show_table(["Cut-off", ""], ([name, interval(s, ".1%")] for name, s in shares.items()))
