@@ -2,14 +2,12 @@
 
 import json
 import re
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.backbone.sentence_cache import embed_cached
 from gtpsearch.gtp.files import cache_folder
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer import index
@@ -27,34 +25,26 @@ SHOWN_FROM_CAPTIONS = 3
 
 @dataclass(frozen=True)
 class Scene:
-    """`mentions` counts the captions that name each concept. `caption` is one of them."""
+    """`mentions` counts the captions that name each concept."""
 
     features: NDArray[np.float16]
     contrasts: NDArray[np.float32]
     mentions: NDArray[np.int64]
-    caption: str
 
 
-def concept_vectors() -> NDArray[np.float32]:
-    sentences = embed_cached(CONCEPTS)
-    return np.stack([sentence.vector for sentence in sentences.values()])
-
-
-def read_scenes(data: Path, *, for_calibration: bool) -> list[Scene]:
-    """Two fifths of the training sources are for calibration, and all others for measuring."""
+def read_scenes(data: Path) -> list[Scene]:
     folder, scenes = cache_folder() / "labelled", []
     index(data / "msrvtt/videos", store=folder)
     with Store(folder) as store:
         for line in (data / "msrvtt/captions.jsonl").read_text(encoding="utf-8").splitlines():
             row = json.loads(line)
-            aside = row["split"] == "train" and zlib.crc32(row["source"].encode()) % 5 < 2
-            if aside == for_calibration:
-                video = store.find_video(data / "msrvtt" / row["video"])
-                clips, whole = read_clips(store, video), int(video.duration_seconds // CLIP_SECONDS)
-                mentions = [
-                    sum(bool(re.search(rf"\b{word}s?\b", text)) for text in row["captions"])
-                    for word in CONCEPTS
-                ]
-                parts = clips.features[:whole], clips.contrasts[:whole]
-                scenes.append(Scene(*parts, np.array(mentions), row["captions"][7]))
+            video = store.find_video(data / "msrvtt" / row["video"])
+            clips, whole = read_clips(store, video), int(video.duration_seconds // CLIP_SECONDS)
+            mentions = [
+                sum(bool(re.search(rf"\b{word}s?\b", text)) for text in row["captions"])
+                for word in CONCEPTS
+            ]
+            scenes.append(
+                Scene(clips.features[:whole], clips.contrasts[:whole], np.array(mentions))
+            )
     return scenes

@@ -13,9 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.captioned import CONCEPTS, SHOWN_FROM_CAPTIONS, Scene, concept_vectors, read_scenes
+from benchmarks.captioned import CONCEPTS, SHOWN_FROM_CAPTIONS, Scene, read_scenes
+from benchmarks.fitting.searches import vectors_of
 from benchmarks.large_store import add_video
 from benchmarks.scenes import SCENE_SECONDS, SENTENCES, pixel_error, write_reel
+from gtpsearch.gtp.backbone.fit import Probe
 from gtpsearch.gtp.head.selection import pickable_clips
 from gtpsearch.gtp.summary.concepts import SHOWS, relevances, scenario_of
 from gtpsearch.gtp.summary.picks import summary_clips
@@ -47,7 +49,7 @@ def reel(data: Path, work: Path) -> None:
 
 
 def hours(scenes: list[Scene]) -> None:
-    vectors, random = concept_vectors(), np.random.default_rng(0)
+    vectors, random = vectors_of(CONCEPTS), np.random.default_rng(0)
     rows, told = defaultdict(list), defaultdict(list)
     for _ in range(HOURS):
         absent = random.choice(len(CONCEPTS), LEFT_OUT, False)
@@ -60,7 +62,7 @@ def hours(scenes: list[Scene]) -> None:
         tags = np.stack([scene.mentions for scene in pool])[scene_of] >= SHOWN_FROM_CAPTIONS
         for scenario, pairs in draw_queries(tags, 5, random).items():
             for pair in map(list, pairs):
-                relevance = relevances(features, vectors[pair], pickable)
+                relevance = relevances(features, list(map(Probe.of, vectors[pair])), pickable)
                 methods = (
                     summary_clips(features, pickable, relevance, PICKS),
                     (np.arange(PICKS) * 2 + 1) * HOUR_CLIPS // (2 * PICKS),
@@ -107,7 +109,7 @@ def growth(scenes: list[Scene], work: Path) -> None:
 
 def main(data: Path, work: Path) -> None:
     reel(data, work)
-    scenes = read_scenes(data, for_calibration=False)
+    scenes = read_scenes(data)
     hours(scenes)
     growth(scenes, work)
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from gtpsearch.gtp.backbone.calibration import PICTURE_SCALE, SENTENCE_SCALE
 from gtpsearch.gtp.backbone.embedders import EmbedPictures, SentenceEmbedder, picture_embedder
 from gtpsearch.gtp.backbone.embedding import Embedding
+from gtpsearch.gtp.backbone.fit import Probe
 from gtpsearch.gtp.backbone.languages import as_english
 from gtpsearch.gtp.backbone.spec import backbone_files
 from gtpsearch.gtp.head.selection import pickable_clips
@@ -28,20 +29,24 @@ _REMEMBERED_SENTENCES = 256  # The next page of results asks with the same sente
 
 @dataclass(frozen=True)
 class RequestEmbedding:
-    """A sentence, the feature of an example picture, both or neither. `unwanted` are sentences'."""
+    """A sentence, the feature of an example picture, both or neither."""
 
     sentence: Embedding | None = None
     picture: Floats | None = None
-    unwanted: Sequence[Floats] = ()
+    unwanted: Sequence[Probe] = ()
+
+    @cached_property
+    def probe(self) -> Probe | None:
+        return None if self.sentence is None else Probe.of(self.sentence.vector)
 
     @property
     def direction(self) -> Floats | None:
         """The unit vector along which the evidence of pictures grows: the one to retrieve by."""
-        if self.sentence is None:
+        if self.probe is None:
             return self.picture
         if self.picture is None:
-            return self.sentence.vector
-        return unit(self.sentence.vector / SENTENCE_SCALE + self.picture / PICTURE_SCALE)
+            return self.probe.direction
+        return unit(self.probe.direction / SENTENCE_SCALE + self.picture / PICTURE_SCALE)
 
 
 class Embedder:
@@ -58,7 +63,7 @@ class Embedder:
             RequestEmbedding(
                 None if request.query is None else sentences[request.query],
                 _example_feature(store, request),
-                [sentences[text].vector for text in request.not_],
+                [Probe.of(sentences[text].vector) for text in request.not_],
             )
             for request in requests
         ]

@@ -112,7 +112,7 @@ class Picker:
         encodings, wanted = views.stored.encodings, inquiry.embedding
         if views.stored.head != self._head_id:
             encodings = self.head.encode_video(views.stored.features)
-        judge = Judge(views, wanted, encodings[:, -1])
+        judge = Judge(views, wanted, self.head.backgrounds(encodings))
         clips, rows = views.standing_in(judge.cosines)
         pickable = pickable_clips(clips.contrasts, entry.video.duration_seconds)
         if wanted.unwanted:

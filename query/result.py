@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from gtpsearch.gtp.backbone.calibration import SURE_SCORE
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.sources.locations import Location
@@ -47,7 +48,7 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Result:
-    """A video and its thumbnail. `score` is from 0 to 1, and 0.5 is the cut-off.
+    """A video and its thumbnail. `score` is from 0 to 1. The cut-off is 0.5, and 0.9 is `sure`.
 
     `clips` are the picks, on the grid of 2 s. The thumbnail plays `spans`: the picks, trimmed to
     the shots that match. `poster` is the time of its best frame. `moments`, if they were asked for,
@@ -72,6 +73,11 @@ class Result:
     poster: float | None = None
     moments: tuple[Clip, ...] | None = None
     _made_with: tuple[object, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def sure(self) -> bool:
+        """Whether it very likely shows what was asked for. Otherwise it is a possible match."""
+        return self.score >= SURE_SCORE
 
     def __post_init__(self) -> None:
         """A copy must not keep what followed from the ranges that it replaces."""

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.backbone.bank import clip_margins
-from gtpsearch.gtp.backbone.calibration import SHOWS_MARGIN
-from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
+from gtpsearch.gtp.backbone.calibration import SHOWS_FIT
+from gtpsearch.gtp.backbone.fit import Probe, clip_fits
 from gtpsearch.gtp.errors import GoneError
 from gtpsearch.gtp.head.selection import pickable_clips
 from gtpsearch.gtp.runtimes.on_numpy import Floats
@@ -75,10 +74,10 @@ def summarize(
     views, duration = Views.read(store, video), video.duration_seconds
     if (path := store.path_of(video)) is None:
         raise GoneError
-    vectors = np.array(list(concepts.values()), np.float32).reshape(-1, FEATURE_SIZE)
-    stored, rows = views.standing_in(_merits(views, vectors))
+    probes = list(map(Probe.of, concepts.values()))
+    stored, rows = views.standing_in(_merits(views, probes))
     pickable = pickable_clips(stored.contrasts, duration)
-    relevance = relevances(stored.features, vectors, pickable)
+    relevance = relevances(stored.features, probes, pickable)
     count = length.clips(duration, video.clip_count)
     picks = summary_clips(stored.features, pickable, relevance, count)
     shown = relevance >= SHOWS
@@ -99,13 +98,13 @@ def summarize(
     )
 
 
-def _merits(views: Views, vectors: Floats) -> Floats:
+def _merits(views: Views, probes: Sequence[Probe]) -> Floats:
     """By row. A short shot stands in for its clip only where it shows a concept, and better."""
     merits = np.zeros(views.video.clip_count + len(views.shots.features), np.float32)
     rivals = np.flatnonzero(np.isin(views.clip, views.clip[views.row >= views.video.clip_count]))
-    if len(rivals) and len(vectors):
-        margins = clip_margins(views.features(rivals), vectors).max(0)
-        merits[views.row[rivals]] = (margins - SHOWS_MARGIN).clip(0)
+    if len(rivals) and probes:
+        fits = clip_fits(probes, views.features(rivals)).max(0)
+        merits[views.row[rivals]] = (fits - SHOWS_FIT).clip(0)
     return merits
 
 

@@ -4,11 +4,14 @@ import uuid
 import zlib
 from types import SimpleNamespace
 
+import numpy as np
 import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
+from gtpsearch.gtp.backbone import fit
+from gtpsearch.gtp.backbone.adapter import Adapter
 from gtpsearch.gtp.head.file import SHIPPED_HEAD
 from gtpsearch.indexer import index
 from gtpsearch.indexer.jobs.dispatcher import Dispatcher
@@ -115,7 +118,15 @@ def computed(monkeypatch):
 
 
 @pytest.fixture
-def made_up_backbone(monkeypatch):
+def no_adapter(monkeypatch):
+    """The real one means nothing for made-up vectors."""
+    zeros = np.zeros(768, np.float32)
+    adapter = Adapter(zeros, np.diag(zeros), zeros, zeros, zeros[:1])
+    monkeypatch.setattr(fit, "load_adapter", lambda: adapter)
+
+
+@pytest.fixture
+def made_up_backbone(monkeypatch, no_adapter):
     """For queries: a random vector for each sentence, and `computed`'s projection for pictures."""
     text_model = SimpleNamespace(
         embed=lambda texts: [made_up_sentence(seed=zlib.crc32(text.encode())) for text in texts],

@@ -8,6 +8,7 @@ import os
 import subprocess
 import time
 import uuid
+import zlib
 from fractions import Fraction
 from pathlib import Path
 
@@ -18,11 +19,13 @@ import torch
 from PIL import Image
 
 from gtpsearch.gtp.backbone.embedding import Embedding
+from gtpsearch.gtp.backbone.languages import as_english
 from gtpsearch.gtp.backbone.spec import BACKBONE
 from gtpsearch.gtp.files import short_id
 from gtpsearch.gtp.head.file import HeadShape
 from gtpsearch.gtp.head.network.head import Head
 from gtpsearch.gtp.head.selection import open_head
+from gtpsearch.gtp.runtimes.on_numpy import unit, widened
 from gtpsearch.indexer.jobs.messages import Failed, Identified, IdentifyJob, News
 from gtpsearch.indexer.jobs.work import analyse
 from gtpsearch.indexer.outputs import (
@@ -186,6 +189,14 @@ def made_up_sentence(words=5, seed=0, vector=None):
     vector = unit_rows(1, seed + 1000)[0] if vector is None else vector
     states = np.random.default_rng(seed).normal(size=(words, 768))
     return Embedding(vector.astype(np.float32), states.astype(np.float32))
+
+
+def showing(text, cosine=0.2, clips=1, seed=0):
+    """Features with about this cosine to what `made_up_backbone` makes of the text."""
+    vector = as_english(made_up_sentence(seed=zlib.crc32(text.encode()))).vector
+    others = widened(unit_rows(clips, seed))
+    others -= (others @ vector)[:, None] * vector
+    return unit(cosine * vector + others).astype(np.float16)
 
 
 def random_head(seed=0, shape=None):

@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from benchmarks.paper.data import Method, Pick
 from gtpsearch.gtp.head.file import HeadShape
 from gtpsearch.gtp.head.network.batch import Batch, masked_softmax
-from gtpsearch.gtp.head.network.cues import CUE_COUNT, Cues
+from gtpsearch.gtp.head.network.cues import Cues
 from gtpsearch.gtp.head.network.head import Head, HeadOutput
 from gtpsearch.gtp.head.network.interaction import Interaction
 from gtpsearch.gtp.head.network.lookahead import Lookahead
@@ -27,8 +27,9 @@ from gtpsearch.gtp.training.examples import Moment, Scene
 from gtpsearch.gtp.training.trainer import train
 
 STEPS = 400
-"""A third of the shipped head's, since there are 24 heads to train."""
+"""Few, since there are 24 heads to train."""
 
+CUE_COUNT = len(Cues.NAMES)
 _WIDTH = 2 * HeadShape().gru_size
 
 

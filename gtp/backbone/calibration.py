@@ -1,13 +1,16 @@
 """The backbone's cosines as scores. Another backbone would need all of these found again.
 
-A margin is a cosine to a sentence, less the bank's discount.
+A margin is a cosine to the adapted sentence, plus that sentence's offset, less the bank's discount.
+A fit is a margin, or a cosine to an example picture, as a logit.
 """
 
-# A step of this size in the margin, or in the cosine between pictures, is one in the logit.
-SENTENCE_SCALE = 0.02
-PICTURE_SCALE = 0.05
-CONCEPT_SCALE = 0.01
+import math
 
+SURE_SCORE = 0.9
+SURE_FIT = math.log(SURE_SCORE / (1 - SURE_SCORE))
+
+CONCEPT_SCALE = 0.4
+"""In a summary, a step of this size in a clip's fit is one in the logit of its relevance."""
 POOLING_TEMPERATURE = 0.05
 """How strongly a passage's best clips outweigh its others."""
 RELEVANCE_SCALE = 0.04
@@ -19,20 +22,20 @@ LOOK_SCALE = 0.3
 """For telling clips apart. Those of one shot have a cosine of about 0.9, and others about 0.55."""
 LASTING_SCALE = 0.1
 """For telling whether the camera stays on one thing."""
-WEAKER_FIT_DROP, WEAKER_FIT_SHARE = 0.6, 0.4
+WEAKER_FIT_DROP, WEAKER_FIT_SHARE = 1.0, 0.3
 """A view is left out if its logit is both this far under the best's, and under this share of it."""
 
-SAME_SUBJECT_WEIGHTS = (-6.56, 1.7, -0.78, 10.95)
-"""For the signs in query/shots/judge.py. benchmarks/calibrate_shots.py gives them."""
+SAME_SUBJECT_WEIGHTS = (-10.67, 1.9, -0.31, 12.32)
+"""For the signs in query/shots/judge.py. benchmarks/fitting/shots.py gives them."""
 
-SURE_FIT = 1.3863
-# benchmarks/calibrate.py gives the rest.
-CUTOFF_MARGIN = 0.002
-CUTOFF_PICTURE_COSINE = 0.71
-UNWANTED_MARGIN = -0.001
-"""From here on, a passage counts as showing what `--not` names."""
-SHOWS_MARGIN = 0.021
+# benchmarks/fitting/thresholds.py gives the rest.
+CUTOFF_MARGIN = -0.0187
+SENTENCE_SCALE = 0.0209
+CHANCE_FIT_IN_AN_HOUR = 0.30
+"""What an hour of footage loses against a minute."""
+SHOWS_FIT = 1.62
 """From here on, a clip shows a concept."""
-FOUND_IN_A_MINUTE = 0.034
-FOUND_IN_AN_HOUR = 0.043
-"""The margin that a video's best clip needs for a concept to count as found."""
+UNWANTED_FIT = 0.90
+"""From here on, a passage counts as showing what `--not` names."""
+CUTOFF_PICTURE_COSINE = 0.72
+PICTURE_SCALE = 0.05

@@ -18,8 +18,9 @@ TOKENS = 64
 PAD_TOKEN = 0
 VOCABULARY = 256_000
 
-# All three were fitted on this backbone, as were the numbers in `calibration`.
+# All four were fitted on this backbone, as were the numbers in `calibration`.
 SHIPPED_BANK = Path(__file__).parent / "weights" / "bank.safetensors"
+SHIPPED_ADAPTER = SHIPPED_BANK.with_name("adapter.safetensors")
 SHIPPED_LANGUAGES = SHIPPED_BANK.with_name("languages.safetensors")
 SHIPPED_SCALES = SHIPPED_BANK.with_name("scales.safetensors")
 

@@ -20,9 +20,9 @@ from torch import Tensor, nn
 from gtpsearch.gtp.backbone.embedding import Embedding
 from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
 from gtpsearch.gtp.files import replacing
-from gtpsearch.gtp.head.file import SHIPPED_HEAD
+from gtpsearch.gtp.head.file import FORMAT_VERSION, HeadShape
 from gtpsearch.gtp.head.network.head import Head
-from gtpsearch.gtp.head.onnx_head import ENCODER_GRAPH, PICKER_GRAPH, SHIPPED_GRAPHS, WEIGHTS_READ
+from gtpsearch.gtp.head.onnx_head import ENCODER_GRAPH, PICKER_GRAPH, WEIGHTS_READ, shipped_graphs
 from gtpsearch.gtp.head.runner import inputs_of
 from gtpsearch.gtp.head.selection import excerpt
 from gtpsearch.gtp.head.torch_head import TorchHead, encode_window, load_head, traces
@@ -103,5 +103,8 @@ def _leave_out_weights(graph: onnx.GraphProto) -> dict[str, list[int]]:
 
 
 if __name__ == "__main__":
-    path, out = map(Path, sys.argv[1:] or (SHIPPED_HEAD, SHIPPED_GRAPHS))
-    export(load_head(path), out)
+    if sys.argv[1:]:
+        export(load_head(Path(sys.argv[1])), Path(sys.argv[2]))
+    else:
+        for version in range(1, FORMAT_VERSION + 1):
+            export(Head(HeadShape(format=version)).eval(), shipped_graphs(version))

@@ -18,13 +18,16 @@ SHIPPED = "shipped"
 """In place of a head's file: the head that comes with the package."""
 
 _KEY = "gtpsearch"
-_FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
 class HeadShape:
+    """The `format` says which cues it reads."""
+
     gru_size: int = 32
     graph_layers: int = 2
+    format: int = FORMAT_VERSION
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,8 @@ def head_path(head: "str | os.PathLike[str]") -> Path:
 
 
 def write_head(head: HeadFile) -> None:
-    about = {"format": _FORMAT_VERSION, "backbone": BACKBONE, "shape": asdict(head.shape)}
+    shape = asdict(head.shape)
+    about = {"format": shape.pop("format"), "backbone": BACKBONE, "shape": shape}
     with replacing(head.path) as partial:
         partial.write_bytes(save(head.weights, {_KEY: json.dumps(about)}))
 
@@ -54,13 +58,13 @@ def read_head(path: Path) -> HeadFile:
     try:
         with safe_open(path, "numpy") as file:
             about = json.loads((file.metadata() or {})[_KEY])
-            if about["format"] > _FORMAT_VERSION:
+            if about["format"] > FORMAT_VERSION:
                 raise ModelError(f"The head {path} is from a newer version. Upgrade gtpsearch.")
             if about["backbone"] != BACKBONE:
                 raise ModelError(
                     f"The head {path} is for the backbone {about['backbone']}, not {BACKBONE}."
                 )
-        return HeadFile(path, HeadShape(**about["shape"]), load_file(path))
+        return HeadFile(path, HeadShape(**about["shape"], format=about["format"]), load_file(path))
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise _not_a_head(path) from error
 

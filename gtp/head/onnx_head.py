@@ -1,7 +1,8 @@
 """The head on ONNX Runtime, for CPUs.
 
 Its graphs are exported from the torch module without any weights, and the package has them for the
-shape that `gtpsearch train` makes. So anyone's head runs from its own file, with no torch.
+shape that `gtpsearch train` makes, in each format. So anyone's head runs from its own file, with no
+torch.
 """
 
 import json
@@ -17,27 +18,31 @@ import numpy as np
 from gtpsearch.gtp.errors import ModelError
 from gtpsearch.gtp.files import cache_folder, fingerprint
 from gtpsearch.gtp.head.file import SHIPPED_HEAD, HeadFile, HeadShape
-from gtpsearch.gtp.head.runner import PICTURE_MEAN, Excerpt, HeadRunner, Trace, inputs_of
+from gtpsearch.gtp.head.runner import BANK, PICTURE_MEAN, Excerpt, HeadRunner, Trace, inputs_of
 from gtpsearch.gtp.runtimes.on_numpy import Floats, across_cores
 from gtpsearch.gtp.runtimes.on_onnx import Session
 from gtpsearch.gtp.timeline import WINDOW_CLIPS
 
-SHIPPED_GRAPHS = SHIPPED_HEAD.parent
 ENCODER_GRAPH, PICKER_GRAPH, WEIGHTS_READ = "encoder.onnx", "picker.onnx", "graphs.json"
 """The last lists, for each graph, the names and shapes of the weights that it reads."""
 
 _SHORT_CLIPS = WINDOW_CLIPS // 4
 
 
+def shipped_graphs(format: int) -> Path:
+    return SHIPPED_HEAD.with_name(f"format-{format}")
+
+
 class OnnxHead(HeadRunner):
     def __init__(self, file: HeadFile, threads: int) -> None:
         self._file, self._threads = file, threads
-        self._graphs = SHIPPED_GRAPHS if file.shape == HeadShape() else _exported(file)
+        is_usual = file.shape == HeadShape(format=file.shape.format)
+        self._graphs = shipped_graphs(file.shape.format) if is_usual else _exported(file)
         self._read = json.loads((self._graphs / WEIGHTS_READ).read_bytes())
         held = {name: list(weight.shape) for name, weight in file.weights.items()}
         if any(held.get(n) != shape for read in self._read.values() for n, shape in read.items()):
             raise file.not_a_head()
-        self.picture_mean = file.weights[PICTURE_MEAN]
+        super().__init__(file.weights[PICTURE_MEAN], file.weights[BANK])
 
     def load(self) -> None:
         self._picker  # noqa: B018
@@ -73,7 +78,7 @@ class OnnxHead(HeadRunner):
 
 def _exported(file: HeadFile) -> Path:
     """For a head of another shape. A child process does it once, so we need no torch."""
-    version = fingerprint(SHIPPED_GRAPHS / PICKER_GRAPH)
+    version = fingerprint(shipped_graphs(file.shape.format) / PICKER_GRAPH)
     folder = cache_folder() / "heads" / f"{fingerprint(file.path)}-{version}"
     if not (folder / WEIGHTS_READ).exists():
         command = [sys.executable, "-m", "gtpsearch.gtp.head.export", str(file.path), str(folder)]

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gtpsearch.gtp.backbone.bank import load_bank
 from gtpsearch.gtp.backbone.embedding import Embedding
 from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, padded, widened
 from gtpsearch.gtp.timeline import encoding_windows
 
 PICTURE_MEAN = "cues.matching.picture_mean"
-"""The name of one of a head's weights."""
+BANK = "cues.matching.bank"
+"""The names of two of a head's weights."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,14 @@ class Trace(NamedTuple):
 
 
 class HeadRunner(ABC):
-    picture_mean: Floats
-    """The mean feature of the footage that it was trained on."""
+    def __init__(self, picture_mean: Floats, bank: Floats) -> None:
+        self.picture_mean = picture_mean
+        """The mean feature of the footage that it was trained on."""
+        self._has_shipped_bank = np.array_equal(bank, load_bank())
+
+    def backgrounds(self, encodings: Halves) -> Halves:
+        """Each clip's. None are given by a head that was trained with another bank."""
+        return encodings[:, -1] if self._has_shipped_bank else encodings[:0, -1]
 
     def encode_video(self, features: Halves) -> Halves:
         """At index time: one video's features (T, 768) to its encodings (T, D + 1)."""

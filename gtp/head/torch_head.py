@@ -11,7 +11,7 @@ from torch import Tensor
 from gtpsearch.gtp.head.file import HeadFile, read_head, write_head
 from gtpsearch.gtp.head.network.batch import Batch
 from gtpsearch.gtp.head.network.head import Head
-from gtpsearch.gtp.head.runner import PICTURE_MEAN, Excerpt, HeadRunner, Trace, inputs_of
+from gtpsearch.gtp.head.runner import BANK, PICTURE_MEAN, Excerpt, HeadRunner, Trace, inputs_of
 from gtpsearch.gtp.runtimes.on_numpy import Floats
 from gtpsearch.gtp.runtimes.on_torch import full_precision, in_batches
 
@@ -48,7 +48,7 @@ def traces(head: Head, encodings: Tensor, keep: Tensor, **batch: Tensor) -> tupl
 class TorchHead(HeadRunner):
     def __init__(self, head: Head) -> None:
         self._head = head
-        self.picture_mean = head.get_buffer(PICTURE_MEAN).cpu().numpy()
+        super().__init__(*(head.get_buffer(name).cpu().numpy() for name in (PICTURE_MEAN, BANK)))
 
     @torch.inference_mode()
     def run(self, excerpts: Sequence[Excerpt], *, cues_only: bool = False) -> list[Trace]:

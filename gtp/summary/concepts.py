@@ -1,21 +1,14 @@
 """Which clips show a concept, and whether a video has it at all."""
 
-import math
 from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.backbone.bank import clip_margins
-from gtpsearch.gtp.backbone.calibration import (
-    CONCEPT_SCALE,
-    FOUND_IN_A_MINUTE,
-    FOUND_IN_AN_HOUR,
-    SHOWS_MARGIN,
-)
-from gtpsearch.gtp.runtimes.on_numpy import Floats
-from gtpsearch.gtp.timeline import CLIP_SECONDS
+from gtpsearch.gtp.backbone.calibration import CONCEPT_SCALE, SHOWS_FIT, SURE_FIT
+from gtpsearch.gtp.backbone.fit import Probe, clip_fits
+from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, sigmoid
 
 Scenario = Literal["together", "apart", "some", "none"]
 
@@ -23,18 +16,15 @@ SHOWS = 0.5
 """A clip shows a concept from this relevance on."""
 
 
-def relevances(
-    features: NDArray[np.float16], vectors: Floats, pickable: NDArray[np.bool_]
-) -> Floats:
+def relevances(features: Halves, probes: Sequence[Probe], pickable: NDArray[np.bool_]) -> Floats:
     """(concepts, T) from 0 to 1, and all zero for a concept that the video does not have.
 
-    The longer the video, the likelier that some clip fits by chance, so the best must fit better.
+    It has a concept if a search for that would be sure of its pictures.
     """
-    fits = np.where(pickable, clip_margins(features, vectors), -0.5)
-    minutes = max(1, len(features) * CLIP_SECONDS / 60)
-    bar = FOUND_IN_A_MINUTE + (FOUND_IN_AN_HOUR - FOUND_IN_A_MINUTE) * math.log(minutes, 60)
-    found = fits.max(1, keepdims=True) >= bar
-    return (found / (1 + np.exp((SHOWS_MARGIN - fits) / CONCEPT_SCALE))).astype(np.float32)
+    fits = np.where(pickable, clip_fits(probes, features), -np.inf)
+    found = np.array([probe.video_fit(features) >= SURE_FIT for probe in probes], np.bool_)
+    shows_from = fits.max(1, keepdims=True).clip(max=SHOWS_FIT)
+    return (found[:, None] * sigmoid((fits - shows_from) / CONCEPT_SCALE)).astype(np.float32)
 
 
 def scenario_of(shown: Sequence[NDArray[np.bool_]] | NDArray[np.bool_]) -> Scenario:

@@ -15,7 +15,8 @@ class Moment:
     """A sentence, a video's features (T, 768), and which of its clips are right and pickable.
 
     If annotators chose `thumbnails`, the right clips are those of the most agreed. If the features
-    are those of a whole stored video, `search` has the sentence's text and that video's id.
+    are those of a whole stored video, `search` has the sentence's text and that video's id. If
+    they are `imitated` from captions, they say nothing about how real pictures look.
     """
 
     sentence: Embedding
@@ -25,6 +26,7 @@ class Moment:
     source: str
     thumbnails: Sequence[list[int]] = ()
     search: tuple[str, str] | None = None
+    imitated: bool = False
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,11 @@ _HIT_REWARD = 0.3
 _WRONG_COST = 0.03
 _COPY_COST = 0.02
 _CUES_ONLY_SHARE = 0.3
+_ORDER_WEIGHT = 0.3
 
 
 def loss(head: Head, moments: Sequence[Moment]) -> Tensor:
-    """Cross-entropy for each clip's relevance, and equation 9.
+    """Cross-entropy for each clip's relevance and over a video's clips, and equation 9.
 
     Where annotators chose the clips, equation 9 follows their picks, as in the paper. An interval
     has no such picks, and copying arbitrary ones teaches the pointer to bet on a single run. There
@@ -46,7 +47,9 @@ def loss(head: Head, moments: Sequence[Moment]) -> Tensor:
     rewards = reward(output.picks.places, right, batch.features)
     weights = torch.where(truth[:, :1] < 0, rewards - rewards.mean(1, keepdim=True), 1.0)
     mean_error = (errors * batch.clip_mask).sum() / batch.clip_mask.sum()
-    return mean_error + (weights * output.picks.loss()).mean()
+    shares = output.relevance.masked_fill(~batch.clip_mask, -1e4).log_softmax(1)
+    order_error = -((shares * right).sum(1) / right.sum(1)).mean()
+    return mean_error + _ORDER_WEIGHT * order_error + (weights * output.picks.loss()).mean()
 
 
 def _true_picks(moment: Moment, stop: int) -> list[int]:

@@ -64,7 +64,7 @@ def _fold(example: Scene | Moment) -> int:
 def _pairs(scenes: Sequence[Scene], moments: Sequence[Moment]) -> tuple[Tensor, Tensor]:
     """Each sentence's vector, and the mean feature of what it describes."""
     pairs = [(sentence, scene.features) for scene in scenes for sentence in scene.sentences]
-    pairs += [(moment.sentence, moment.features[moment.right]) for moment in moments]
+    pairs += [(m.sentence, m.features[m.right]) for m in moments if not m.imitated]
     pictures = np.stack([features.mean(0, np.float32) for _, features in pairs])
     vectors = np.stack([sentence.vector for sentence, _ in pairs])
     return torch.from_numpy(vectors), torch.from_numpy(pictures)

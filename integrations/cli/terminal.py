@@ -44,11 +44,11 @@ def _plain(value: object) -> object:
     return vars(value) if is_dataclass(value) else str(value)
 
 
-def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]], style: str = "") -> None:
     columns = [Column(header, overflow="fold") for header in headers]
     table = Table(*columns, box=None, pad_edge=False, show_header=any(c.header for c in columns))
     for row in rows:
-        table.add_row(*map(printable, row))
+        table.add_row(*map(printable, row), style=style)
     if not _stdout.is_terminal:
         _stdout.width = 10_000  # A pipe gets each row on one line.
     _stdout.print(table)

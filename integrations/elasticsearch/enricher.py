@@ -135,7 +135,7 @@ class Enricher:
         wanted = list(dict.fromkeys(pair for _, pair in known))
         results = self._search(loaded.searcher, wanted, deadline) if wanted else {}
         return [
-            (hit, self._gtp(loaded.signer, result))
+            (hit, self._gtp(loaded.signer, result, text))
             for hit, (video, text) in known
             if (result := results.get((video.id, text)))
         ]
@@ -162,10 +162,11 @@ class Enricher:
         finally:
             self._turn.release()
 
-    def _gtp(self, signer: UrlSigner, result: Result) -> Json:
+    def _gtp(self, signer: UrlSigner, result: Result, text: str | None) -> Json:
         target = signer.signed_target(Thumbnail.of(result).name, self._url_seconds)
         clips, spans = ([*map(asdict, ranges)] for ranges in (result.clips, result.spans))
-        return {"clips": clips, "spans": spans, "url": self._public_url + target}
+        judged = {"score": result.score, "sure": result.sure} if text else {}
+        return {"clips": clips, "spans": spans, "url": self._public_url + target, **judged}
 
     def _load(self) -> _Loaded:
         """The store may appear later, so a failure is tried again now and then."""

@@ -60,6 +60,7 @@ class VideoInfo(BaseModel):
 
 class Found(VideoInfo):
     score: float = Field(description="From 0 to 1. The cut-off is 0.5.")
+    sure: bool = Field(description="It very likely matches. Otherwise it is a possible match.")
     clips: list[Clip] = Field(description="The picks, on the grid of 2 s.")
     spans: list[Clip] = Field(description="What the thumbnail plays: the picks, trimmed to shots.")
     poster: float | None = Field(description="The time of its best frame.")

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from gtpsearch.gtp.backbone.calibration import SURE_SCORE
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.training.metrics import Estimate, bootstrap
 from gtpsearch.indexer.store.reader import Video
 from gtpsearch.query.evaluation.searches import Evaluator
-from gtpsearch.query.ranking.evidence import CUTOFF_SCORE, SURE_SCORE
+from gtpsearch.query.ranking.evidence import CUTOFF_SCORE
 from gtpsearch.query.request import MAX_RESULTS, SearchRequest
 
 NAMING_CAPTIONS = 3

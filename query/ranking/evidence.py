@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gtpsearch.gtp.backbone.calibration import SURE_FIT
-from gtpsearch.gtp.runtimes.on_numpy import sigmoid
 from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.store.reader import Video
 
 CUTOFF_SCORE = 0.5
-SURE_SCORE = float(sigmoid(SURE_FIT))
 
 Role = Literal["hint", "proof", "penalty", "source"]
 
@@ -20,7 +18,8 @@ Role = Literal["hint", "proof", "penalty", "source"]
 class Evidence:
     """One reason for a video's place, as a `logit`. Its `role` says how that counts in `fuse`.
 
-    It may point to `clips` that the thumbnail must then hold, and to a `line` to show.
+    It may point to `clips` that the thumbnail must then hold, and to a `line` to show. If it is
+    `enough`, the video is a sure match however weak the logit.
     """
 
     kind: str
@@ -28,6 +27,7 @@ class Evidence:
     logit: float
     clips: tuple[int, ...] = ()
     line: Line | None = None
+    enough: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,14 +53,19 @@ def fuse(found: Gathered) -> list[Ranked]:
     - The source of an example goes first, with at least the best score.
     """
     totals = {video: totals_of(evidence) for video, evidence in found.items()}
-    logits = {
-        video: (max(0, t["hint"]) + t["proof"] if t["proof"] else t["hint"]) - t["penalty"]
-        for video, t in totals.items()
-    }
+    logits = {video: _support(found[video], t) - t["penalty"] for video, t in totals.items()}
     best = max(logits.values(), default=0)
     sources = {video: max(best, t["source"]) for video, t in totals.items() if t["source"]}
     order = sorted((logits | sources).items(), key=lambda v: (v[0] not in sources, -v[1], v[0].id))
     return [Ranked(video, logistic(logit), tuple(found[video])) for video, logit in order]
+
+
+def _support(evidence: Sequence[Evidence], totals: Mapping[Role, float]) -> float:
+    if not totals["proof"]:
+        return totals["hint"]
+    logit = max(0, totals["hint"]) + totals["proof"]
+    # Those that are raised to sure keep their order.
+    return max(logit, SURE_FIT + logit / 100) if any(one.enough for one in evidence) else logit
 
 
 def totals_of(evidence: Iterable[Evidence]) -> dict[Role, float]:

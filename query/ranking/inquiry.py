@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from functools import cached_property
 
+from gtpsearch.gtp.backbone.fit import PASSAGE_CLIPS
 from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves
 from gtpsearch.gtp.timeline import around
 from gtpsearch.indexer.store.clips import read_runs
@@ -13,10 +14,6 @@ from gtpsearch.indexer.vectors.base import VectorIndex
 from gtpsearch.indexer.vectors.exact import exact_search
 from gtpsearch.query.embedder import RequestEmbedding
 from gtpsearch.query.request import MAX_RESULTS, SearchRequest
-
-PASSAGE_CLIPS = 9
-"""A video stands or falls by the passage around its best clip. Pooled whole, an hour of other
-footage would drown a short scene."""
 
 _EXACT_CLIPS = 30_000  # So few are read from the store about as fast as an index is searched.
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from gtpsearch.gtp.backbone.calibration import SURE_SCORE
 from gtpsearch.indexer.store.reader import Video
 from gtpsearch.query.ranking import exclusions, frames, pictures, words
 from gtpsearch.query.ranking.evidence import CUTOFF_SCORE, Evidence, Gathered, Ranked, fuse
@@ -25,7 +26,11 @@ def page_of(inquiry: Inquiry) -> list[Ranked]:
     liked = request.like and request.like.id
     ranked = _ranked(inquiry, request.k + (liked is not None))
     others = [entry for entry in ranked if entry.video.id != liked][request.offset : request.k]
-    return [entry for entry in others if entry.score >= CUTOFF_SCORE or request.all]
+    if request.all:
+        return others
+    # Whoever quotes a video is not looking for footage that vaguely resembles the words.
+    least = SURE_SCORE if words.is_quote(inquiry) else CUTOFF_SCORE
+    return [entry for entry in others if entry.score >= least]
 
 
 def _ranked(inquiry: Inquiry, count: int) -> list[Ranked]:

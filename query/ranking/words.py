@@ -11,15 +11,31 @@ from gtpsearch.query.ranking.evidence import Evidence, Gathered, logistic
 from gtpsearch.query.ranking.inquiry import Inquiry
 
 _MOST_TERMS_COUNTED = 5
+_QUOTE_TERMS = 3
 
 
 def find(inquiry: Inquiry, _: Gathered) -> dict[Video, Evidence]:
     # A video that is asked for by name is judged alone, whatever others are asked for with it.
     rivals = len(inquiry.lines) if inquiry.request.videos is None else 1
     return {
-        video: Evidence("words", "proof", _logit(m, rivals), _clips_of(m.line, video), m.line)
-        for video, m in inquiry.lines.items()
+        video: Evidence(
+            "words",
+            "proof",
+            _logit(match, rivals),
+            _clips_of(match.line, video),
+            match.line,
+            enough=match.found == match.wanted,
+        )
+        for video, match in inquiry.lines.items()
     }
+
+
+def is_quote(inquiry: Inquiry) -> bool:
+    """Whether some video says the sentence word for word, and it is too long for chance."""
+    return any(
+        match.phrase and match.wanted >= _QUOTE_TERMS and match.line.start is not None
+        for match in inquiry.lines.values()
+    )
 
 
 def said_in(inquiry: Inquiry, video: Video) -> Iterator[tuple[float, float, float]]:

@@ -5,17 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gtpsearch.gtp.backbone.bank import DISCOUNT_SHARE, clip_margins, discounts
+from gtpsearch.gtp.backbone.bank import DISCOUNT_SHARE, discounts
 from gtpsearch.gtp.backbone.calibration import (
-    CUTOFF_MARGIN,
-    CUTOFF_PICTURE_COSINE,
-    PICTURE_SCALE,
     SAME_SUBJECT_WEIGHTS,
-    SENTENCE_SCALE,
-    SHOWS_MARGIN,
+    SHOWS_FIT,
     WEAKER_FIT_DROP,
     WEAKER_FIT_SHARE,
 )
+from gtpsearch.gtp.backbone.fit import Probe, clip_fits, picture_fits
 from gtpsearch.gtp.runtimes.on_numpy import Floats, cosines_of, sigmoid, unit, widened
 from gtpsearch.query.embedder import RequestEmbedding
 from gtpsearch.query.views import Places, Views
@@ -32,13 +29,14 @@ class Judge:
 
     A fit is on the scale of a logit, with 0 at the cut-off for videos. With no sentence and no
     example, every view matches and the most typical fits best. `cosines` go by row. The clips'
-    `backgrounds` come with their encodings, which saves comparing them with the bank.
+    `backgrounds` may come with their encodings, which saves comparing them with the bank.
     """
 
-    def __init__(
-        self, views: Views, wanted: RequestEmbedding, backgrounds: NDArray[np.floating]
-    ) -> None:
-        self._views, self._wanted, self._backgrounds = views, wanted, backgrounds
+    def __init__(self, views: Views, wanted: RequestEmbedding, backgrounds: ArrayLike = ()) -> None:
+        self._views, self._wanted = views, wanted
+        self._discounts = np.full(views.row.max() + 1, np.nan, np.float32)
+        known = np.asarray(backgrounds, np.float32)[: len(self._discounts)]
+        self._discounts[: len(known)] = DISCOUNT_SHARE * known
         self.allowed = _allowed(views, wanted.unwanted)
         # NaN stands for what is worked out when it is first needed.
         self._fits = np.full(len(views), np.nan)
@@ -51,11 +49,6 @@ class Judge:
         nearest = places[order[:_CANDIDATES_FOR_BEST]]
         self.best = int(nearest[self.fits(nearest).argmax()])
         self.best_fit = float(self._fits[self.best])
-
-    @property
-    def presence(self) -> float:
-        """The chance that the best view shows it."""
-        return float(sigmoid(self.best_fit))
 
     def fits(self, places: Places | Sequence[int]) -> NDArray[np.float64]:
         if (unknown := np.isnan(self._fits[places])).any():
@@ -114,29 +107,28 @@ class Judge:
         return places[good][np.argsort(-fits[good], kind="stable")].tolist()
 
     def _fits_of(self, places: Places) -> NDArray[np.floating]:
-        sentence, picture, logits = self._wanted.sentence, self._wanted.picture, []
+        probe, picture, logits = self._wanted.probe, self._wanted.picture, []
         views, rows = self._views, self._views.row[places]
 
         def cosines_to(vector: Floats) -> Floats:
             known = vector is self.direction
             return self.cosines[rows] if known else cosines_of(views.features(places), vector)
 
-        if sentence is not None:
-            discount = DISCOUNT_SHARE * self._backgrounds.take(rows, mode="clip").astype(np.float32)
-            if (own := rows >= len(self._backgrounds)).any():
-                discount[own] = discounts(widened(views.features(places[own])))
-            logits.append((cosines_to(sentence.vector) - discount - CUTOFF_MARGIN) / SENTENCE_SCALE)
-        if picture is not None or sentence is None:
-            cosines = cosines_to(self.direction if picture is None else picture)
-            logits.append((cosines - CUTOFF_PICTURE_COSINE) / PICTURE_SCALE)
+        if probe is not None:
+            discount = self._discounts[rows]
+            if (unknown := np.isnan(discount)).any():
+                discount[unknown] = discounts(widened(views.features(places[unknown])))
+            logits.append(probe.fits(cosines_to(probe.direction), discount))
+        if picture is not None or probe is None:
+            logits.append(picture_fits(cosines_to(self.direction if picture is None else picture)))
         return sum(logits[1:], logits[0]) / len(logits)
 
 
-def _allowed(views: Views, unwanted: Sequence[Floats]) -> NDArray[np.bool_]:
+def _allowed(views: Views, unwanted: Sequence[Probe]) -> NDArray[np.bool_]:
     """If every view shows an unwanted thing, the half that show it least are left."""
     allowed = views.visible
     if not unwanted:
         return allowed
-    shown = clip_margins(views.features(), np.stack(unwanted)).max(0)
-    clean = allowed & (shown < SHOWS_MARGIN)
+    shown = clip_fits(unwanted, views.features()).max(0)
+    clean = allowed & (shown < SHOWS_FIT)
     return clean if clean.any() else allowed & (shown <= np.median(shown[allowed]))

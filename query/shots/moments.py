@@ -5,19 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.backbone.calibration import (
-    CUTOFF_MARGIN,
-    FOUND_IN_A_MINUTE,
-    SENTENCE_SCALE,
-    SHOWS_MARGIN,
-)
+from gtpsearch.gtp.backbone.calibration import SHOWS_FIT, SURE_FIT
+from gtpsearch.gtp.backbone.fit import luck
+from gtpsearch.gtp.runtimes.on_numpy import sigmoid
 from gtpsearch.query.result import Clip
 from gtpsearch.query.shots.judge import Judge
 from gtpsearch.query.views import Views
 
 _POSSIBLE = 0.1
-_CLEAR_FIT = (SHOWS_MARGIN - CUTOFF_MARGIN) / SENTENCE_SCALE
-_CERTAIN_FIT = (FOUND_IN_A_MINUTE - CUTOFF_MARGIN) / SENTENCE_SCALE
 _TRANSITION_SECONDS = 2
 _NEAR_CUT_SECONDS = 0.5
 
@@ -27,7 +22,8 @@ def moments_of(
 ) -> tuple[Clip, ...]:
     """In time order, and without overlap. What people have `chosen` always counts."""
     # Some frame fits any phrase a little. Where the words are said, that must not count.
-    seen = _seen(views, judge) if judge.best_fit >= (_CERTAIN_FIT if said else 0) else ()
+    best_fit = judge.best_fit - luck(views.video.clip_count)
+    seen = _seen(views, judge) if best_fit >= (SURE_FIT if said else 0) else ()
     ranges, found = [*seen, *chosen, *(_on_cuts(views, line) for line in said)], list[Clip]()
     for one in sorted(ranges, key=lambda one: one.start):
         if found and one.start <= found[-1].end:
@@ -44,13 +40,13 @@ def _seen(views: Views, judge: Judge) -> Iterator[Clip]:
     # A shot that clearly shows it is held only to its own best, however good the video's is.
     own_best = np.full(len(views.shots.start), -np.inf)
     np.maximum.at(own_best, views.shot, judge.fits(everything))
-    best_fits = np.where(own_best >= _CLEAR_FIT, own_best, judge.best_fit)[views.shot]
+    best_fits = np.where(own_best >= SHOWS_FIT, own_best, judge.best_fit)[views.shot]
     matches = judge.matches(everything, best_fits) > 0
     (places,) = np.nonzero(_steadied(views, matches, chances >= _POSSIBLE))
     gaps = views.start[places[1:]] - views.end[places[:-1]]
     apart = (np.diff(places) > 1) | (np.diff(views.shot[places]) > 1) | (gaps > _TRANSITION_SECONDS)
     for run in np.split(places, np.flatnonzero(apart) + 1) if len(places) else ():
-        score = judge.presence * chances[run].max()
+        score = sigmoid(judge.fits(run).max() - luck(views.video.clip_count))
         yield Clip(float(views.start[run[0]]), float(views.end[run[-1]]), float(score))
 
 

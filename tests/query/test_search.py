@@ -140,6 +140,7 @@ def test_command_answers_a_batch_in_json(sample_store, corpus, tmp_path):
         "line",
         "spans",
         "poster",
+        "sure",
         "thumbnail",
     ]
     assert list(first["clips"][0]) == ["start", "end", "score"]

@@ -104,7 +104,7 @@ def test_it_opens_whole(tmp_path, name, migrated):
     offline = [path.name for path in found.offline]
     assert (found.videos, found.clips, found.duration, offline) == HOLDS[name]
     assert [failed.path.name for failed in found.failed] == ["broken.mp4"]
-    assert found.videos_to_reencode == 0
+    assert found.videos_to_reencode == (0 if migrated else found.videos)  # The head is newer.
     assert found.format_version == (FORMAT_VERSION if migrated else 1)
 
 
@@ -116,7 +116,7 @@ def test_migrating_keeps_every_row_and_computes_only_the_shots(full, computed, m
         4,
         0,
         0,
-        0,
+        3,
     )
     assert "as before" in report.skipped[0].reason
     assert (len(computed), report.upgraded, rows(place)) == (3, 3, before)

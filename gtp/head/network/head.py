@@ -9,8 +9,9 @@ from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
 from gtpsearch.gtp.head.file import HeadShape
 from gtpsearch.gtp.head.network import rowwise
 from gtpsearch.gtp.head.network.batch import Batch, masked_mean
-from gtpsearch.gtp.head.network.cues import CUE_COUNT, Cues
+from gtpsearch.gtp.head.network.cues import Cues
 from gtpsearch.gtp.head.network.encoders import BiGRU, Encoder
+from gtpsearch.gtp.head.network.format1 import Format1Cues
 from gtpsearch.gtp.head.network.graph import GraphConvolution, adjacency
 from gtpsearch.gtp.head.network.interaction import Interaction
 from gtpsearch.gtp.head.network.lookahead import Lookahead
@@ -39,13 +40,14 @@ class Head(nn.Module):
         size, width = shape.gru_size, 2 * shape.gru_size
         self.video_encoder = Encoder(FEATURE_SIZE, size, _INPUT_DROPOUT)
         self.sentence_encoder = Encoder(FEATURE_SIZE, size, _INPUT_DROPOUT)
-        self.cues = Cues(FEATURE_SIZE)
-        self.interaction = Interaction(width, CUE_COUNT)
+        self.cues = (Format1Cues if shape.format == 1 else Cues)(FEATURE_SIZE)
+        cues = len(self.cues.NAMES)
+        self.interaction = Interaction(width, cues)
         self.convolutions = nn.ModuleList(
             GraphConvolution(width) for _ in range(shape.graph_layers)
         )
-        self.readout = BiGRU(width + CUE_COUNT, size)
-        self.relevance = nn.Linear(width + CUE_COUNT, 1)
+        self.readout = BiGRU(width + cues, size)
+        self.relevance = nn.Linear(width + cues, 1)
         self.lookahead = Lookahead()
         self.pointer = Pointer(width)
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from gtpsearch.gtp.backbone.bank import BANK_NEIGHBOURS, BANK_SIZE
+from gtpsearch.gtp.backbone.bank import BANK_SIZE
 from gtpsearch.gtp.head.network.batch import Batch
 
 _COSINE_UNIT = 0.05  # About the gap between a sentence's right and wrong pictures.
@@ -13,8 +13,9 @@ _RIDGE = 1.0
 
 
 class Matching(nn.Module):
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, inputs: int, neighbours: int) -> None:
         super().__init__()
+        self._neighbours = neighbours
         self.picture_mean = nn.Buffer(torch.zeros(inputs))
         self.sentence_mean = nn.Buffer(torch.zeros(inputs))
         self.to_picture = nn.Buffer(torch.zeros(inputs, inputs))
@@ -34,7 +35,7 @@ class Matching(nn.Module):
 
     def background(self, features: Tensor) -> Tensor:
         """(B, T). It needs no sentence, so it is stored with the encodings."""
-        return (features @ self.bank.T).topk(BANK_NEIGHBOURS).values.mean(-1)
+        return (features @ self.bank.T).topk(self._neighbours).values.mean(-1)
 
     def forward(self, batch: Batch, background: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Three scores (B, T): the cosine, how ordinary the clip is, and its expected look.

@@ -101,7 +101,8 @@ class Printer:
 def _show_json(
     query: str | None, results: Sequence["Result"], thumbnails: Sequence[Path | None]
 ) -> None:
-    rows = [vars(r) | {"thumbnail": t} for r, t in zip(results, thumbnails, strict=True)]
+    pairs = zip(results, thumbnails, strict=True)
+    rows = [vars(r) | {"sure": r.sure, "thumbnail": thumbnail} for r, thumbnail in pairs]
     for row in rows:
         del row["relevance"], row["evidence"], row["_made_with"]
         for asked_for in ("explanation", "moments"):
@@ -121,8 +122,16 @@ def _show_table(results: Sequence["Result"], thumbnails: Sequence[Path | None]) 
         "Words": [line_text(r.line) if r.line else "" for r in results],
         "Thumbnail": [path.name if path else "" for path in thumbnails],
     }
-    if filled := {header: cells for header, cells in columns.items() if any(cells)}:
-        show_table(filled, zip(*filled.values(), strict=True))
+    filled = {header: cells for header, cells in columns.items() if any(cells)}
+    rows, sure = list(zip(*filled.values(), strict=True)), sum(r.sure for r in results)
+    if sure:
+        show_table(filled, rows[:sure])
+    elif rows:
+        show("No sure match.")
+    if rows[sure:]:
+        show("")
+        show("Possible matches:")
+        show_table(filled, rows[sure:], style="dim")
 
 
 def _name(result: "Result") -> str:

@@ -63,10 +63,10 @@ function why(asked) {
   return panel;
 }
 
-function showThumbnail(asked, { clips, spans, line, relevance, urls, score }) {
+function showThumbnail(asked, { clips, spans, line, relevance, urls, sure }) {
   const { query } = asked;
   showStrip(relevance, spans);
-  tell(score < 0.5 ? `This video may not show ${query ? `“${query}”` : "that"}. These moments come nearest.` : "");
+  tell(sure ? "" : `This video may not show ${query ? `“${query}”` : "that"}. These moments come nearest.`);
   $("#player-line").replaceChildren(...(line ? lineParts(line) : []));
   $("#why").replaceChildren(why(asked));
   const cut = `${API}/videos/${video.id}/ranges?${spans.map(({ start, end }) => `span=${start}-${end}`).join("&")}`;

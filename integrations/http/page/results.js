@@ -1,4 +1,4 @@
-// The grid of thumbnails.
+// The grids of thumbnails: the sure results, and the possible matches folded under them.
 
 import { address, go, link, onPlainClick } from "./address.js";
 import { API, get } from "./api.js";
@@ -9,7 +9,10 @@ import { bestStart, joined, lineParts, secondsAt, spanText, strip } from "./dom.
 const PAGE = 12;
 const MOST_IN_TIMELINE = 100;
 
-const grid = $("#results");
+const results = $("#results");
+const fold = $("#possible");
+const sureGrid = $("#sure");
+const possibleGrid = $("#possible ol");
 const nextSignal = latest();
 const inView = new Set();
 let store, search;
@@ -43,8 +46,11 @@ const nearWatcher = new IntersectionObserver(
   { rootMargin: "100%" },
 );
 
+// All that follows a possible match is one too, so nothing more is loaded behind a closed fold.
+const isFolded = () => !fold.hidden && !fold.open;
+
 const endWatcher = new IntersectionObserver(
-  (entries) => entries.at(-1).isIntersecting && search?.offset && loadPage(),
+  (entries) => entries.at(-1).isIntersecting && search?.offset && !isFolded() && loadPage(),
   { rootMargin: "400px" },
 );
 
@@ -86,25 +92,38 @@ function clear() {
   viewWatcher.disconnect();
   nearWatcher.disconnect();
   inView.clear();
-  grid.replaceChildren();
-  grid.ariaBusy = false;
+  sureGrid.replaceChildren();
+  possibleGrid.replaceChildren();
+  Object.assign(fold, { hidden: true, open: Boolean(search.asked.all || search.unfolded) });
+  results.ariaBusy = false;
   scrollTo(0, 0);
 }
 
-function say(title, ...more) {
+function write(place, title, ...more) {
   const heading = title ? [element("h1", {}, title)] : [];
   const parts = more.map((part) => (typeof part === "string" ? element("p", {}, part) : part));
-  $("#notice").replaceChildren(...heading, ...parts.filter(Boolean));
+  place.replaceChildren(...heading, ...parts.filter(Boolean));
+}
+
+const say = (...words) => write($("#notice"), ...words);
+
+function watchEnd() {
+  endWatcher.disconnect();
+  endWatcher.observe($("#more"));
 }
 
 function describe() {
   const { asked, active } = search;
   const error = active ? search.error : store?.error;
   const showAll = (text) => !asked.all && button(text, () => go({ ...asked, all: "1" }));
-  const k = Math.min(search.seen.size, MOST_IN_TIMELINE);
+  const what = asked.query ? `“${asked.query}”` : "anything like it";
+  const k = Math.min(isFolded() ? sureGrid.children.length : search.seen.size, MOST_IN_TIMELINE);
+  if (search.seen.size && !sureGrid.children.length) {
+    write($("#no-sure"), "No sure match", `No video clearly shows ${what}.`);
+  } else if (!search.loading) write($("#no-sure"), "");
   Object.assign($("#timeline"), { hidden: !k, href: `${API}/timeline.otio?${parameters(asked, { k })}` });
   if (error) say("Something went wrong", error.message, active && button("Try again", loadPage));
-  else if (search.loading || !store) say("", grid.children.length ? "" : "Searching…");
+  else if (search.loading || !store) say("", results.querySelector("li") ? "" : "Searching…");
   else if (store.videos === 0 && store.indexing) say("The first videos are on their way");
   else if (store.videos === 0) {
     say("No videos yet", "Index a folder, and they appear here.", element("code", {}, "gtpsearch index ~/Videos"));
@@ -114,9 +133,8 @@ function describe() {
       "Describe what you would see, such as “a dog runs on the beach”. Or quote what is said, or drop a picture here.",
     );
   } else if (!search.seen.size) {
-    const what = asked.query ? `“${asked.query}”` : "anything like it";
     say("No match", `No video seems to show ${what}.`, showAll("Show the nearest anyway"));
-  } else if (search.offset === null && search.seen.size < store.videos) {
+  } else if (search.offset === null && search.seen.size < store.videos && !isFolded()) {
     say("", showAll("Show weaker matches too"));
   } else say("");
 }
@@ -125,17 +143,19 @@ async function loadPage() {
   const mine = search;
   if (mine.loading) return;
   Object.assign(mine, { loading: true, error: null });
-  grid.ariaBusy = mine.offset === 0;
+  results.ariaBusy = mine.offset === 0;
   describe();
   try {
     const page = await get("/search", parameters(mine.asked, { k: PAGE, offset: mine.offset }), mine.signal);
     if (mine.offset === 0) clear();
     // An indexer may have shifted the ranks since the last page.
-    grid.append(...page.results.filter((video) => !mine.seen.has(video.id)).map(card));
-    for (const video of page.results) mine.seen.add(video.id);
+    for (const video of page.results.filter(({ id }) => !mine.seen.has(id))) {
+      (video.sure ? sureGrid : possibleGrid).append(card(video));
+      mine.seen.add(video.id);
+    }
+    fold.hidden = !possibleGrid.children.length;
     mine.offset = page.next_offset;
-    endWatcher.disconnect();
-    endWatcher.observe($("#more"));
+    watchEnd();
   } catch (error) {
     if (mine.signal.aborted) return;
     if (mine.offset === 0) clear();
@@ -149,7 +169,8 @@ export function showResults(state, again = false) {
   inView.forEach(playOrPause);
   const asked = searchOf(state);
   if (search && link(search.asked) === link(asked) && !search.error && !again) return;
-  search = { asked, active: asksSomething(asked), offset: 0, seen: new Set(), signal: nextSignal() };
+  const unfolded = again && fold.open;
+  search = { asked, unfolded, active: asksSomething(asked), offset: 0, seen: new Set(), signal: nextSignal() };
   if (search.active) loadPage();
   else {
     clear();
@@ -165,16 +186,24 @@ export function storeChanged(now) {
   else describe();
 }
 
-// The arrow keys move through the grid.
+// The arrow keys move through the grids.
 addEventListener("keydown", (event) => {
-  const links = [...grid.querySelectorAll("a")];
-  const columns = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
+  const stops = "#sure a, #possible:not([hidden]) summary, #possible[open] a";
+  const links = [...results.querySelectorAll(stops)];
+  const grid = event.target.closest("#results ol");
+  const columns = grid ? getComputedStyle(grid).gridTemplateColumns.split(" ").length : 1;
   const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
   const at = links.indexOf(event.target);
   const fromBox = event.key === "ArrowDown" && event.target === $("#search").query;
   if (event.altKey || !step || (at < 0 && !fromBox)) return;
   event.preventDefault();
-  (fromBox ? links[0] : at + step < 0 ? $("#search").query : links[at + step])?.focus();
+  const between = links.indexOf($("#possible summary")); // A step from one grid to the other stops here.
+  const to = between >= 0 && (at - between) * (at + step - between) < 0 ? between : at + step;
+  (fromBox ? links[0] : to < 0 ? $("#search").query : links[to])?.focus();
 });
+fold.ontoggle = () => {
+  watchEnd();
+  describe();
+};
 addEventListener("annotated", () => search.active && showResults(address(), true));
 reducedMotion.onchange = () => inView.forEach(playOrPause);

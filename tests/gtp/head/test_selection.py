@@ -128,12 +128,13 @@ def test_other_files_are_not_taken_for_heads(tmp_path, load):
         load(tmp_path / "absent")
 
 
-@pytest.fixture(scope="module", params=["shipped", "own", "of another shape"])
+@pytest.fixture(scope="module", params=["shipped", "own", "of format 1", "of another shape"])
 def both_runtimes(request, tmp_path_factory):
-    """The first two run on the shipped graphs. If they fail, run `gtpsearch.gtp.head.export`."""
+    """The first three run on the shipped graphs. If they fail, run `gtpsearch.gtp.head.export`."""
     path = SHIPPED_HEAD
     if request.param != "shipped":
-        head = random_head(1, HeadShape() if request.param == "own" else HeadShape(16, 3))
+        shapes = {"own": HeadShape(), "of format 1": HeadShape(format=1)}
+        head = random_head(1, shapes.get(request.param, HeadShape(16, 3)))
         for tensor in head.state_dict().values():  # No weight may be left out, or baked in.
             tensor += 0.02 * torch.randn_like(tensor)
         save_head(head, path := tmp_path_factory.mktemp("head") / "head")

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 import pytest
 
-from gtpsearch.gtp.backbone.bank import load_bank
 from gtpsearch.gtp.runtimes.on_numpy import widened
 from gtpsearch.indexer.store.clips import read_runs
 from gtpsearch.indexer.store.writer import open_writer
@@ -15,9 +14,10 @@ from gtpsearch.indexer.vectors.elasticsearch import index as elasticsearch_index
 from gtpsearch.indexer.vectors.faiss.index import FaissIndex
 from gtpsearch.query.embedder import RequestEmbedding
 from gtpsearch.query.ranking import inquiry
-from gtpsearch.query.ranking.pictures import passage_margins
 from tests.helpers import add_features, made_up_sentence, ranked, unit_rows
 from tests.integrations.elasticsearch.mocks import MockKnnServer, http_server
+
+pytestmark = pytest.mark.usefixtures("no_adapter")
 
 QUERY = unit_rows(1, 999)[0].astype(np.float32)
 WANTED = RequestEmbedding(made_up_sentence(vector=QUERY))
@@ -120,15 +120,6 @@ def test_a_short_shot_is_found_under_its_clip_and_can_go_again(back_end, writer)
     )
     vectors.sync()
     assert all(match.cosine < 0.99 for match in vectors.search(QUERY, 9) if match.video == 4)
-
-
-def test_margin_against_a_plain_computation():
-    passage = VIDEOS[4].astype(np.float64)
-    pooled = sum(np.exp(clip @ QUERY / 0.05) * clip for clip in passage)
-    pooled /= np.linalg.norm(pooled)
-    background = np.mean(sorted(load_bank() @ pooled)[-16:])
-    actual = passage_margins([VIDEOS[0], VIDEOS[4]], QUERY)[1]
-    assert actual == pytest.approx(pooled @ QUERY - background / 2, abs=1e-5)
 
 
 def test_a_short_scene_is_not_drowned_by_a_long_video(back_end, writer):

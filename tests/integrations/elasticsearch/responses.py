@@ -22,6 +22,7 @@ SEARCHES = {
     "excluded": {"query": CAT, "_source": {"excludes": ["file.*"]}},
     "stored fields": {"query": CAT, "stored_fields": []},
 }
+KEYS = ["clips", "spans", "url"]
 MSEARCH = [
     {"index": "media"},
     {"query": CAT, "_source": False},
@@ -42,7 +43,7 @@ def assert_only_enriched(enriched, plain):
     assert hits_of(plain)
     for hit in hits_of(enriched):
         if hit["_id"] in KNOWN:
-            assert list(hit.pop("gtp")) == ["clips", "spans", "url"]
+            assert list(hit.pop("gtp")) in (KEYS, [*KEYS, "score", "sure"])
     for response in (enriched, plain):
         for page in [response, *response.get("responses", [])]:
             page.pop("took", None)

@@ -13,6 +13,7 @@ from elasticsearch import helpers
 
 from gtpsearch.gtp.head.onnx_head import OnnxHead
 from gtpsearch.integrations.elasticsearch import Hook, enricher
+from gtpsearch.query import Searcher
 from gtpsearch.query.picker import Picker
 from scripts.servers import listening
 from tests.integrations.elasticsearch.mocks import http_server
@@ -46,6 +47,19 @@ def test_a_search_gains_gtp_and_nothing_else(hook, client, name):
     enriched = hook.wrap(client).search(index="media", body=SEARCHES[name])
     assert type(enriched) is type(plain)
     assert_only_enriched(enriched, plain)
+
+
+def test_a_hit_has_the_score_of_a_search_and_none_without_a_sentence(hook, corpus, sample_store):
+    def gtp(query):
+        response = hook.enrich(response_for(corpus / "reel.mp4"), {"query": query})
+        return hits_of(response)[0]["gtp"]
+
+    with Searcher(sample_store) as searcher:
+        for text, sure in (("a cat", True), ("a whale", False)):
+            (result,) = searcher.search(text, video=corpus / "reel.mp4")
+            found = gtp({"match": {"title": text}})
+            assert (found["score"], found["sure"]) == (pytest.approx(result.score), sure)
+    assert "score" not in gtp({"match_all": {}})
 
 
 def test_an_msearch_with_a_failed_item_is_one_batch(hook, client, monkeypatch):

@@ -155,6 +155,29 @@ def test_no_match_then_scrolling_and_only_those_in_view_play(page):
     assert not playing(page)[0]
 
 
+def test_possible_matches_are_folded_under_the_sure_ones(page):
+    page.route(
+        "**/api/v1/search?*", lambda route: route.continue_(url=f"{route.request.url}&all=1")
+    )
+    page.goto("/")
+    search(page, SCENES["rocket"])
+    expect(page.locator("#results li:visible")).to_have_count(1)
+    expect(page.locator("#no-sure")).to_be_empty()
+    assert "k=1" in page.locator("#timeline").get_attribute("href").split("&")
+    assert page.locator("#possible li").count() == 11  # No more are loaded behind the fold.
+    for key in ("ArrowDown", "ArrowDown", "Enter", "ArrowDown"):
+        page.keyboard.press(key)
+    expect(page.locator("#possible a").first).to_be_focused()
+    page.wait_for_function("() => !document.querySelector('#possible video').paused")
+    page.locator("#more").scroll_into_view_if_needed()
+    expect(page.locator("#possible li")).to_have_count(23)
+
+    search(page, "asdfgh qwerty")
+    expect(page.locator("#no-sure h1")).to_have_text("No sure match")
+    expect(page.locator("#results li:visible")).to_have_count(0)
+    expect(page.get_by_text("Possible matches")).to_be_visible()
+
+
 def test_by_picture_more_like_this_filters_and_the_timeline(page, corpus, tmp_path):
     (picture := tmp_path / "<b>.jpg").write_bytes(cropped_frame(corpus / "reel.mp4", 15))
     page.goto("/")

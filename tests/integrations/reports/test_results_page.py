@@ -29,6 +29,8 @@ def test_thumbnails_play_from_the_page_alone_and_text_stays_text(sample_store, t
 
     page = browser.new_page()
     page.goto((tmp_path / "page.html").as_uri())
+    assert page.locator("li:visible").count() == sum(result.sure for result in results) == 1
+    page.get_by_text("Possible matches (3)").click()
     page.wait_for_function(
         "() => [...document.querySelectorAll('video')].every(v => v.currentTime > 2.2)"
     )

@@ -42,7 +42,7 @@ def test_a_source_leads_with_at_least_the_best_score(logit, expected):
 def test_a_result_knows_what_put_it_there(library, monkeypatch):
     (library / "a.srt").write_text(srt((2, 3, "purple submarine")))
     index(library)
-    monkeypatch.setattr(exclusions, "UNWANTED_MARGIN", -0.2)
+    monkeypatch.setattr(exclusions, "UNWANTED_FIT", -20)
     with Searcher() as searcher:
         results = searcher.search("purple submarine", not_="a cat", all=True)
     assert {r.path.name: [one.kind for one in r.evidence] for r in results} == {

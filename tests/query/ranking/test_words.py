@@ -5,11 +5,11 @@ import shutil
 import pytest
 import sqlalchemy as sa
 
+from gtpsearch.gtp.backbone import fit
 from gtpsearch.indexer import index, prune
 from gtpsearch.indexer.store import schema
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.query import Filters, Line, Searcher
-from gtpsearch.query.ranking import pictures
 from tests.encoding import encode, quadrants, subtitle_stream, tagged
 from tests.helpers import clock_video, srt, ticks
 
@@ -21,7 +21,7 @@ PICTURES = [quadrants((255, 0, 0), (0, 0, 255), (0, 0, 0), (0, 99, 0))] * 100
 
 @pytest.fixture(autouse=True)
 def no_picture_matches(monkeypatch):
-    monkeypatch.setattr(pictures, "CUTOFF_MARGIN", 0.5)
+    monkeypatch.setattr(fit, "CUTOFF_MARGIN", 0.5)
 
 
 def heard(query, **options):

@@ -1,8 +1,8 @@
-"""Fit the weights that tell which shots match: python -m benchmarks.calibrate_shots DATA
+"""Fit the weights that tell which shots match: python -m benchmarks.fitting.shots DATA MATERIAL
 
-It is a logistic regression on edits that are joined from the stored features of MSR-VTT's training
-videos. An edit has shots of six videos that are not its subject, and of those that are: one video
-for one of its captions, or one or three whose captions agree on a word.
+It is a logistic regression on edits that are joined from the features of the held-out clips. An
+edit has shots of six clips that are not its subject, and of those that are: one clip for one of
+its captions, or one or three whose captions agree on a word.
 """
 
 import sys
@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from benchmarks.captioned import CONCEPTS, read_scenes
-from gtpsearch.gtp.backbone.bank import DISCOUNT_SHARE, discounts
+from benchmarks.fitting.material import features_of, is_held_out, msrvtt_clips
+from benchmarks.fitting.searches import mentions, plain_words, reserved_words
 from gtpsearch.gtp.backbone.embedding import Embedding
 from gtpsearch.gtp.backbone.sentence_cache import embed_cached
-from gtpsearch.gtp.runtimes.on_numpy import Halves, widened
+from gtpsearch.gtp.runtimes.on_numpy import Halves
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer.store.clips import StoredClips
 from gtpsearch.indexer.store.reader import Video
@@ -43,16 +43,17 @@ def views_of(shots: Sequence[Halves]) -> Views:
     )
 
 
-def edits(data: Path) -> Iterator[tuple[Embedding, list[Halves], list[Halves]]]:
+def edits(data: Path, material: Path) -> Iterator[tuple[Embedding, list[Halves], list[Halves]]]:
     """A sentence, the shots of its subject, and the others."""
-    scenes, random = read_scenes(data, for_calibration=True), np.random.default_rng(0)
-    words = [f"{article}{concept}" for concept in CONCEPTS for article in ("", "a ")]
-    sentences = embed_cached([*words, *(scene.caption for scene in scenes)])
-    mentions = np.stack([scene.mentions for scene in scenes])
-    usable = np.flatnonzero((mentions >= AGREEING_CAPTIONS).any(0))
+    clips, random = msrvtt_clips(data, material), np.random.default_rng(0)
+    words = plain_words(clips, reserved_words(data))
+    scenes = [clip for clip in clips if is_held_out(clip.source) and len(clip.frames) > 2]
+    features, counts = [features_of(scene.frames) for scene in scenes], mentions(words, scenes)
+    sentences = embed_cached([*words, *(scene.captions[0] for scene in scenes)])
+    usable = np.flatnonzero((counts >= AGREEING_CAPTIONS).any(1))
 
     def shots(numbers: NDArray[np.intp], count: int) -> list[Halves]:
-        videos = [scenes[number].features for number in random.permutation(numbers)[:count]]
+        videos = [features[number] for number in random.permutation(numbers)[:count]]
         return [
             video[(start := random.integers(len(video))) : start + random.integers(1, 4)]
             for video in videos
@@ -62,21 +63,19 @@ def edits(data: Path) -> Iterator[tuple[Embedding, list[Halves], list[Halves]]]:
     for number in range(EDITS):
         if number % 3 == 0:
             is_subject = np.arange(len(scenes)) == (own := random.integers(len(scenes)))
-            text, is_other = scenes[own].caption, ~is_subject
+            text, is_other = scenes[own].captions[0], ~is_subject
         else:
-            named = mentions[:, concept := random.choice(usable)]
-            text = words[2 * concept + random.integers(2)]
+            named, text = counts[word := random.choice(usable)], words[word]
             is_subject, is_other = named >= AGREEING_CAPTIONS, named == 0
         subject = shots(np.flatnonzero(is_subject), 3 if number % 3 == 2 else 1)
         yield sentences[text], subject, shots(np.flatnonzero(is_other), OTHERS)
 
 
-def main(data: Path) -> None:
+def main(data: Path, material: Path) -> None:
     rows, labels = [], []
-    for sentence, subject, others in edits(data):
+    for sentence, subject, others in edits(data, material):
         views = views_of([*subject, *others])
-        backgrounds = discounts(widened(views.features())) / DISCOUNT_SHARE
-        judge = Judge(views, RequestEmbedding(sentence), backgrounds)
+        judge = Judge(views, RequestEmbedding(sentence))
         right = views.shot < len(subject)
         if right[judge.best]:
             rows.append(judge.signs(np.arange(len(views))))
@@ -93,4 +92,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))

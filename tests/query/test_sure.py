@@ -1,0 +1,89 @@
+"""Sure results and possible matches, and that every verdict agrees on them."""
+
+import json
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from gtpsearch.indexer import index
+from gtpsearch.indexer.store.writer import open_writer
+from gtpsearch.integrations.cli import app
+from gtpsearch.query import Searcher
+from tests.helpers import SCENES, add_features, clock_video, showing, srt, ticks
+
+COSINES = {"clear": 0.2, "vague": 0.05, "other": -0.1}
+
+
+@pytest.fixture
+def dogs(made_up_backbone):
+    with open_writer(None) as writer:
+        for name, cosine in COSINES.items():
+            add_features(writer, name, showing("a dog", cosine).repeat(3, 0))
+
+
+def query(*arguments):
+    return CliRunner().invoke(app, ["query", "a dog", "--no-render", *arguments]).stdout
+
+
+@pytest.mark.usefixtures("dogs")
+def test_the_table_and_the_json_tell_sure_results_from_possible_ones():
+    results = json.loads(query("--json", "--all"))["results"]
+    assert [(r["id"], r["sure"]) for r in results] == [(n, n == "clear") for n in COSINES]
+    sure, possible = query().split("Possible matches:")
+    assert ("clear" in sure, "vague" in possible, "other" in sure + possible) == (True, True, False)
+    assert "No sure match" not in sure
+    assert "Possible" not in query("-k", "1")
+    assert query("--video", "vague").startswith("No sure match.\n\nPossible matches:\n")
+
+
+@pytest.mark.usefixtures("made_up_backbone")
+@pytest.mark.parametrize("clips", [3, 1800])
+def test_a_search_its_moments_and_a_summary_agree(clips):
+    names = {f"v{number}": cosine for number, cosine in enumerate(np.arange(0.04, 0.14, 0.004))}
+    with open_writer(None) as writer:
+        for name, cosine in names.items():
+            add_features(writer, name, showing("a dog", cosine).repeat(clips, 0))
+    with Searcher() as searcher:
+        results = [searcher.search("a dog", video=name, moments=True)[0] for name in names]
+        found = [searcher.summarize(name, "a dog", length=2).concepts[0].found for name in names]
+    assert found == [result.sure for result in results]
+    assert set(found) == {False, True}
+    for result in results:
+        best = max((moment.score for moment in result.moments), default=None)
+        assert best == (pytest.approx(result.score, abs=0.005) if result.score >= 0.5 else None)
+
+
+@pytest.mark.usefixtures("computed", "made_up_backbone")
+def test_a_quote_is_followed_by_no_possible_match_and_a_common_word_is_sure(tmp_path):
+    quote = "buried under the lighthouse"
+    for number in range(6):
+        video = clock_video(tmp_path / f"{number}.mp4", ticks(3), shade=30 * number)
+        video.with_suffix(".srt").write_text(srt((0, 1, f"It is {'' if number else quote} here")))
+    index(tmp_path.glob("*.mp4"))
+    with open_writer(None) as writer:
+        for text in (quote, "lighthouse"):
+            add_features(writer, f"vague{len(text)}", showing(text, 0.05))
+        add_features(writer, "clear", showing(quote))
+    with Searcher() as searcher:
+        assert {r.path.name for r in searcher.search(quote)} == {"0.mp4", "clear"}
+        assert any(0.5 < r.score < 0.9 for r in searcher.search(quote, all=True))
+        assert "vague10" in [r.id for r in searcher.search("lighthouse")]
+        assert [r.sure for r in searcher.search("here") if r.line] == [True] * 6
+
+
+@pytest.mark.slow
+def test_with_the_real_backbone(sample_store):
+    def sure(text):
+        return [result.path.name for result in searcher.search(text) if result.sure]
+
+    with Searcher(sample_store) as searcher:
+        for text in ("cat", "a rocket", "Kaffee", "火箭", SCENES["rocket"]):
+            assert sure(text) == ["reel.mp4"], text
+        for text in (
+            "asdfgh qwerty",
+            "Hanne Vestergaard",
+            "we should have left earlier",
+            "a whale",
+        ):
+            assert sure(text) == [], text
