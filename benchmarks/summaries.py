@@ -14,10 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.captioned import CONCEPTS, SHOWN_FROM_CAPTIONS, Scene, read_scenes
-from benchmarks.fitting.searches import vectors_of
+from benchmarks.fitting.searches import probes_of, vectors_of
 from benchmarks.large_store import add_video
 from benchmarks.scenes import SCENE_SECONDS, SENTENCES, pixel_error, write_reel
-from gtpsearch.gtp.backbone.fit import Probe
 from gtpsearch.gtp.head.selection import pickable_clips
 from gtpsearch.gtp.summary.concepts import SHOWS, relevances, scenario_of
 from gtpsearch.gtp.summary.picks import summary_clips
@@ -62,7 +61,7 @@ def hours(scenes: list[Scene]) -> None:
         tags = np.stack([scene.mentions for scene in pool])[scene_of] >= SHOWN_FROM_CAPTIONS
         for scenario, pairs in draw_queries(tags, 5, random).items():
             for pair in map(list, pairs):
-                relevance = relevances(features, list(map(Probe.of, vectors[pair])), pickable)
+                relevance = relevances(features, probes_of([CONCEPTS[n] for n in pair]), pickable)
                 methods = (
                     summary_clips(features, pickable, relevance, PICKS),
                     (np.arange(PICKS) * 2 + 1) * HOUR_CLIPS // (2 * PICKS),

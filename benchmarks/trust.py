@@ -19,13 +19,14 @@ from benchmarks.fitting.searches import (
     entries,
     mentions,
     nonsense,
+    probes_of,
     reserved_words,
     stems,
     vectors_of,
 )
 from gtpsearch.gtp.backbone.bank import discounts
 from gtpsearch.gtp.backbone.calibration import SURE_FIT, SURE_SCORE
-from gtpsearch.gtp.backbone.fit import Probe, clip_fits
+from gtpsearch.gtp.backbone.fit import clip_fits
 from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, sigmoid, widened
 from gtpsearch.query.evaluation.words import LIBRARY_VIDEOS, average_precisions, list_scores
 
@@ -52,7 +53,7 @@ def scorings(texts: Sequence[str], features: Halves) -> dict[str, Floats]:
     return {
         "cosine": vectors @ rows.T,
         "with the bank": vectors @ rows.T - discounts(rows),
-        "with the adapter": clip_fits(list(map(Probe.of, vectors)), features),
+        "with the adapter": clip_fits(probes_of(texts), features),
     }
 
 
@@ -74,7 +75,7 @@ def words(texts: Sequence[str], photos: Sequence[Captioned]) -> None:
 
 
 def nothing(name: str, texts: Sequence[str], videos: Sequence[Halves]) -> None:
-    probes = list(map(Probe.of, vectors_of(texts)))
+    probes = probes_of(texts)
     fits = np.stack([p.passage_fits([p.best_passage(video) for video in videos]) for p in probes])
     sure = [text for text, row in zip(texts, fits, strict=True) if row.max() >= SURE_FIT]
     listed = np.median((fits >= 0).sum(1))
@@ -91,7 +92,7 @@ def main(data: Path, material: Path) -> None:
     nothing("Nonsense", ["asdfgh qwerty", *strings], videos)
     nothing("Unknown names", NAMES, videos)
     nothing("Things said", SAID, videos)
-    doubted = [word for word in reserved_words(data) if Probe.of(vectors_of([word])[0]).doubted]
+    doubted = [word for word in reserved_words(data) if probes_of([word])[0].doubted]
     print(f"Of words.txt, these are taken for nonsense: {doubted}")
 
 

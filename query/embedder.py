@@ -9,7 +9,7 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.backbone.calibration import PICTURE_SCALE, SENTENCE_SCALE
+from gtpsearch.gtp.backbone.calibration import PICTURE_SCALE
 from gtpsearch.gtp.backbone.embedders import EmbedPictures, SentenceEmbedder, picture_embedder
 from gtpsearch.gtp.backbone.embedding import Embedding
 from gtpsearch.gtp.backbone.fit import Probe
@@ -37,7 +37,7 @@ class RequestEmbedding:
 
     @cached_property
     def probe(self) -> Probe | None:
-        return None if self.sentence is None else Probe.of(self.sentence.vector)
+        return None if self.sentence is None else Probe.of(self.sentence)
 
     @property
     def direction(self) -> Floats | None:
@@ -46,7 +46,7 @@ class RequestEmbedding:
             return self.picture
         if self.picture is None:
             return self.probe.direction
-        return unit(self.probe.direction / SENTENCE_SCALE + self.picture / PICTURE_SCALE)
+        return unit(self.probe.direction / self.probe.scale + self.picture / PICTURE_SCALE)
 
 
 class Embedder:
@@ -63,7 +63,7 @@ class Embedder:
             RequestEmbedding(
                 None if request.query is None else sentences[request.query],
                 _example_feature(store, request),
-                [Probe.of(sentences[text].vector) for text in request.not_],
+                [Probe.of(sentences[text]) for text in request.not_],
             )
             for request in requests
         ]

@@ -159,7 +159,7 @@ class Searcher:
     ) -> Summary:
         """`query` is concepts between commas, or a sentence. `length` is "2%", "90s" or seconds."""
         found, names, limit = self._store.find_video(video), concepts_of(query), Length.of(length)
-        concepts = {name: one.vector for name, one in self.embedder.sentences(names).items()}
+        concepts = self.embedder.sentences(names)
         with one_blas_thread:
             summary = summarize(self._store, found, concepts, limit)
         return summary if video == summary.id else replace(summary, path=locate(video))

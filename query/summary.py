@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gtpsearch.gtp.backbone.calibration import SHOWS_FIT
+from gtpsearch.gtp.backbone.embedding import Embedding
 from gtpsearch.gtp.backbone.fit import Probe, clip_fits
 from gtpsearch.gtp.errors import GoneError
 from gtpsearch.gtp.head.selection import pickable_clips
@@ -69,7 +70,7 @@ class Summary:
 
 
 def summarize(
-    store: Store, video: Video, concepts: dict[str, NDArray[np.float32]], length: Length
+    store: Store, video: Video, concepts: Mapping[str, Embedding], length: Length
 ) -> Summary:
     views, duration = Views.read(store, video), video.duration_seconds
     if (path := store.path_of(video)) is None:

@@ -11,6 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.fitting.material import Captioned
+from gtpsearch.gtp.backbone.adapter import Adapter
+from gtpsearch.gtp.backbone.embedding import Embedding
+from gtpsearch.gtp.backbone.fit import Probe
 from gtpsearch.gtp.backbone.languages import as_english
 from gtpsearch.gtp.backbone.sentence_cache import embed_cached
 from gtpsearch.gtp.runtimes.on_numpy import Floats
@@ -30,9 +33,17 @@ _COMMON_SHARE = 0.06
 _MOST_MENTIONS = 20
 
 
-def vectors_of(texts: Sequence[str]) -> Floats:
+def _embedded(texts: Sequence[str]) -> list[Embedding]:
     sentences = embed_cached(texts)
-    return np.stack([as_english(sentences[text]).vector for text in texts])
+    return [as_english(sentences[text]) for text in texts]
+
+
+def vectors_of(texts: Sequence[str]) -> Floats:
+    return np.stack([sentence.vector for sentence in _embedded(texts)])
+
+
+def probes_of(texts: Sequence[str], adapter: Adapter | None = None) -> list[Probe]:
+    return [Probe.of(sentence, adapter) for sentence in _embedded(texts)]
 
 
 def reserved_words(data: Path) -> list[str]:

@@ -9,6 +9,8 @@ import math
 SURE_SCORE = 0.9
 SURE_FIT = math.log(SURE_SCORE / (1 - SURE_SCORE))
 
+OUTSHONE_BY = 2.0
+"""A video whose fit is this far under the best one's is not sure."""
 CONCEPT_SCALE = 0.4
 """In a summary, a step of this size in a clip's fit is one in the logit of its relevance."""
 POOLING_TEMPERATURE = 0.05
@@ -25,17 +27,19 @@ LASTING_SCALE = 0.1
 WEAKER_FIT_DROP, WEAKER_FIT_SHARE = 1.0, 0.3
 """A view is left out if its logit is both this far under the best's, and under this share of it."""
 
-SAME_SUBJECT_WEIGHTS = (-10.67, 1.9, -0.31, 12.32)
+SAME_SUBJECT_WEIGHTS = (-10.99, 1.95, -0.25, 12.53)
 """For the signs in query/shots/judge.py. benchmarks/fitting/shots.py gives them."""
 
 # benchmarks/fitting/thresholds.py gives the rest.
-CUTOFF_MARGIN = -0.0187
-SENTENCE_SCALE = 0.0209
-CHANCE_FIT_IN_AN_HOUR = 0.30
+CUTOFF_MARGIN = -0.0183
+WORD_SCALE, SENTENCE_SCALE = 0.0207, 0.0236
+"""A step of this size in the margin is one in the fit."""
+FOUND_IN_A_MINUTE = 1.52
+CHANCE_FIT_IN_AN_HOUR = 0.54
 """What an hour of footage loses against a minute."""
-SHOWS_FIT = 1.62
+SHOWS_FIT = 1.61
 """From here on, a clip shows a concept."""
-UNWANTED_FIT = 0.90
+UNWANTED_FIT = 0.89
 """From here on, a passage counts as showing what `--not` names."""
 CUTOFF_PICTURE_COSINE = 0.72
 PICTURE_SCALE = 0.05

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.backbone.calibration import CONCEPT_SCALE, SHOWS_FIT, SURE_FIT
+from gtpsearch.gtp.backbone.calibration import CONCEPT_SCALE, SHOWS_FIT
 from gtpsearch.gtp.backbone.fit import Probe, clip_fits
 from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, sigmoid
 
@@ -17,12 +17,9 @@ SHOWS = 0.5
 
 
 def relevances(features: Halves, probes: Sequence[Probe], pickable: NDArray[np.bool_]) -> Floats:
-    """(concepts, T) from 0 to 1, and all zero for a concept that the video does not have.
-
-    It has a concept if a search for that would be sure of its pictures.
-    """
+    """(concepts, T) from 0 to 1, and all zero for a concept that the video does not have."""
     fits = np.where(pickable, clip_fits(probes, features), -np.inf)
-    found = np.array([probe.video_fit(features) >= SURE_FIT for probe in probes], np.bool_)
+    found = np.array([probe.is_found_in(features) for probe in probes], np.bool_)
     shows_from = fits.max(1, keepdims=True).clip(max=SHOWS_FIT)
     return (found[:, None] * sigmoid((fits - shows_from) / CONCEPT_SCALE)).astype(np.float32)
 

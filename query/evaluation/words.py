@@ -9,9 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logit
 
 from gtpsearch.gtp.backbone.calibration import SURE_SCORE
+from gtpsearch.gtp.backbone.fit import beside_best
 from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.runtimes.on_numpy import sigmoid
 from gtpsearch.gtp.training.metrics import Estimate, bootstrap
 from gtpsearch.indexer.store.reader import Video
 from gtpsearch.query.evaluation.searches import Evaluator
@@ -52,7 +55,7 @@ class WordScores:
 def evaluate_words(
     evaluator: Evaluator, words: Sequence[str], captions: Mapping[Video, Sequence[str]]
 ) -> WordScores:
-    """Each word is searched once. A video's score does not depend on which others are there."""
+    """Each video is judged once and alone. `list_scores` then sets it beside a library's best."""
     videos = list(captions)
     mentions = np.array([[_mentions(word, captions[video]) for video in videos] for word in words])
     if not (mentions >= NAMING_CAPTIONS).any():
@@ -90,7 +93,8 @@ def list_scores(scores: Scores, mentions: Mentions, bar: float, size: int) -> Li
         own, named = scores[:, library], mentions[:, library]
         rights = (named >= NAMING_CAPTIONS).sum(1)
         first = np.argsort(-own, kind="stable")[:, :RESULTS_COUNTED]
-        shown, named_first = (np.take_along_axis(rows, first, 1) for rows in (own >= bar, named))
+        passes = sigmoid(beside_best(logit(own.clip(1e-12, 1 - 1e-12)))) >= bar
+        shown, named_first = (np.take_along_axis(rows, first, 1) for rows in (passes, named))
         found = (shown & (named_first >= NAMING_CAPTIONS)).sum(1)
         hits += found
         judged += (found + (shown & (named_first == 0)).sum(1)) * (rights > 0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gtpsearch.gtp.backbone.fit import luck, picture_fits
+from gtpsearch.gtp.backbone.fit import beside_best, luck, picture_fits
 from gtpsearch.gtp.runtimes.on_numpy import widened
 from gtpsearch.indexer.store.reader import Video
 from gtpsearch.query.ranking.evidence import Evidence, Gathered
@@ -20,7 +20,8 @@ def find(inquiry: Inquiry, _: Gathered) -> dict[Video, Evidence]:
         )
     if embedding.picture is not None:
         fits.append(picture_fits([(widened(rows) @ embedding.picture).max() for rows in passages]))
-    return {
-        video: Evidence("pictures", "hint", fit)
-        for video, fit in zip(candidates, np.mean(fits, 0, float).tolist(), strict=True)
-    }
+    logits = np.mean(fits, 0, float)
+    if embedding.picture is None and inquiry.request.videos is None:  # Those are judged alone.
+        logits = beside_best(logits)
+    pairs = zip(candidates, logits.tolist(), strict=True)
+    return {video: Evidence("pictures", "hint", logit) for video, logit in pairs}

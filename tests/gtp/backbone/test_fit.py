@@ -6,11 +6,24 @@ import pytest
 from gtpsearch.gtp.backbone.adapter import Adapter, load_adapter
 from gtpsearch.gtp.backbone.bank import BANK_SIZE, load_bank
 from gtpsearch.gtp.backbone.calibration import CUTOFF_MARGIN, SENTENCE_SCALE, SURE_FIT
-from gtpsearch.gtp.backbone.fit import Probe, clip_fits
+from gtpsearch.gtp.backbone.fit import Probe, beside_best, clip_fits
 from gtpsearch.gtp.runtimes.on_numpy import widened
-from tests.helpers import unit_rows
+from tests.helpers import made_up_sentence, unit_rows
 
 VECTOR = widened(unit_rows(1, 999))[0]
+
+
+def probe_of(vector, adapter=None):
+    return Probe.of(made_up_sentence(9, vector=vector), adapter)
+
+
+def test_what_is_far_under_the_best_is_not_sure_but_keeps_its_place():
+    fits = np.array([[6, 4.5, 3.9, 1, -1], [3, 2.3, 2, 1, -1]])
+    lowered = beside_best(fits)
+    assert (lowered >= SURE_FIT).sum(1).tolist() == [2, 2]
+    assert (np.diff(lowered) < 0).all()
+    assert (np.sign(lowered) == np.sign(fits)).all()
+    assert lowered[1] == pytest.approx(fits[1])
 
 
 def test_a_passage_against_a_plain_computation():
@@ -22,13 +35,13 @@ def test_a_passage_against_a_plain_computation():
     pooled /= np.linalg.norm(pooled)
     background = np.mean(sorted(load_bank() @ pooled)[-32:])
     margin = pooled @ adapted + (sentence - adapter.mean) @ adapter.offset - 0.8 * background
-    actual = Probe.of(sentence).passage_fits([unit_rows(3), passage])[1]
+    actual = probe_of(sentence).passage_fits([unit_rows(3), passage])[1]
     assert actual == pytest.approx((margin - CUTOFF_MARGIN) / SENTENCE_SCALE, abs=1e-3)
     assert len(load_bank()) == BANK_SIZE
 
 
 def test_a_clip_and_a_passage_of_it_alone_fit_alike():
-    probe, clips = Probe.of(load_bank()[0]), unit_rows(1030)
+    probe, clips = probe_of(load_bank()[0]), unit_rows(1030)
     assert clip_fits([probe], clips)[0] == pytest.approx(
         probe.passage_fits(clips[:, None]), abs=0.01
     )
@@ -36,7 +49,7 @@ def test_a_clip_and_a_passage_of_it_alone_fit_alike():
 
 @pytest.mark.usefixtures("no_adapter")
 def test_a_long_video_must_fit_better():
-    probe, clip = Probe.of(VECTOR), unit_rows(1)
+    probe, clip = probe_of(VECTOR), unit_rows(1)
     second, minute, hour = (probe.video_fit(clip.repeat(count, 0)) for count in (1, 30, 1800))
     assert second == pytest.approx(minute, abs=1e-3)
     assert 0.1 < minute - hour < 1
@@ -45,7 +58,7 @@ def test_a_long_video_must_fit_better():
 def test_a_doubted_sentence_is_never_sure_however_well_it_fits():
     zeros, perfect = np.zeros(768, np.float32), VECTOR[None].astype(np.float16)
     trusted, doubted = (
-        Probe.of(VECTOR, Adapter(zeros, np.diag(zeros), zeros, sign * VECTOR, zeros[:1]))
+        probe_of(VECTOR, Adapter(zeros, np.diag(zeros), zeros, sign * VECTOR, zeros[:1]))
         for sign in (-1, 1)
     )
     assert 0 < doubted.video_fit(perfect) < SURE_FIT < trusted.video_fit(perfect)

@@ -5,8 +5,8 @@ from datetime import date, datetime
 import numpy as np
 import pytest
 
-from benchmarks.calibrate import margin_table
 from gtpsearch.gtp import InputError
+from gtpsearch.gtp.backbone.fit import Probe
 from gtpsearch.indexer import index
 from gtpsearch.indexer.store.writer import open_writer
 from gtpsearch.indexer.vectors import open_vector_index
@@ -74,7 +74,7 @@ def test_one_in_a_hundred_of_a_clustered_index_is_searched_exactly(monkeypatch):
         among = writer.store.videos(numbers).values()
         page = ranked(writer.store, vectors, RequestEmbedding(sentence), among=among)
         matches = vectors.search(sentence.vector, 10, numbers)
-    (margins,) = margin_table([sentence], [videos[number - 1] for number in numbers])
-    assert [entry.video.number for entry in page] == [numbers[n] for n in np.argsort(-margins)]
+    fits = np.array([Probe.of(sentence).video_fit(videos[n - 1]) for n in numbers])
+    assert [entry.video.number for entry in page] == [numbers[n] for n in np.argsort(-fits)]
     best = {n: (videos[n - 1] @ sentence.vector).argmax() for n in numbers}
     assert {match.video: match.clip for match in matches} == best

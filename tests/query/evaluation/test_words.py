@@ -30,6 +30,10 @@ def test_figures_worked_out_by_hand():
     assert figures.mean_average_precision.mean == pytest.approx((1 + 2 / 3) / 2)
 
 
+def test_a_far_better_result_takes_sure_from_the_rest():
+    assert means(list_scores(np.array([[0.999, 0.92]]), np.array([[3, 0]]), 0.9, 2)) == [1, 1, 0]
+
+
 def test_only_twelve_results_count_and_ties_are_no_help():
     scores, mentions = np.full((1, 40), 0.99), np.array([[3] * 20 + [0] * 20])
     assert means(list_scores(scores, mentions, 0.5, 40)) == [1, 1, 0]
