@@ -19,13 +19,14 @@ import torch
 from PIL import Image
 
 from gtpsearch.gtp.backbone.embedding import Embedding
+from gtpsearch.gtp.backbone.fit import Probe, clip_fits
 from gtpsearch.gtp.backbone.languages import as_english
 from gtpsearch.gtp.backbone.spec import BACKBONE
 from gtpsearch.gtp.files import short_id
 from gtpsearch.gtp.head.file import HeadShape
 from gtpsearch.gtp.head.network.head import Head
 from gtpsearch.gtp.head.selection import open_head
-from gtpsearch.gtp.runtimes.on_numpy import unit, widened
+from gtpsearch.gtp.runtimes.on_numpy import unit
 from gtpsearch.indexer.jobs.messages import Failed, Identified, IdentifyJob, News
 from gtpsearch.indexer.jobs.work import analyse
 from gtpsearch.indexer.outputs import (
@@ -191,12 +192,12 @@ def made_up_sentence(words=5, seed=0, vector=None):
     return Embedding(vector.astype(np.float32), states.astype(np.float32))
 
 
-def showing(text, cosine=0.2, clips=1, seed=0):
-    """Features with about this cosine to what `made_up_backbone` makes of the text."""
-    vector = as_english(made_up_sentence(seed=zlib.crc32(text.encode()))).vector
-    others = widened(unit_rows(clips, seed))
-    others -= (others @ vector)[:, None] * vector
-    return unit(cosine * vector + others).astype(np.float16)
+def showing(text, fit=4):
+    """A feature that has this fit to what `made_up_backbone` makes of the text."""
+    probe = Probe.of(as_english(made_up_sentence(seed=zlib.crc32(text.encode()))))
+    rows = unit(np.linspace(-0.5, 0.5, 2000)[:, None] * probe.direction + unit_rows(1))
+    rows = rows.astype(np.float16)
+    return rows[[np.abs(clip_fits([probe], rows)[0] - fit).argmin()]]
 
 
 def random_head(seed=0, shape=None):

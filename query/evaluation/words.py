@@ -94,7 +94,8 @@ def list_scores(scores: Scores, mentions: Mentions, bar: float, size: int) -> Li
         rights = (named >= NAMING_CAPTIONS).sum(1)
         first = np.argsort(-own, kind="stable")[:, :RESULTS_COUNTED]
         passes = sigmoid(beside_best(logit(own.clip(1e-12, 1 - 1e-12)))) >= bar
-        shown, named_first = (np.take_along_axis(rows, first, 1) for rows in (passes, named))
+        shown = np.take_along_axis(passes, first, 1)
+        named_first = np.take_along_axis(named, first, 1)
         found = (shown & (named_first >= NAMING_CAPTIONS)).sum(1)
         hits += found
         judged += (found + (shown & (named_first == 0)).sum(1)) * (rights > 0)

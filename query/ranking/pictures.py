@@ -1,6 +1,7 @@
 """Evidence from pictures: how well a video's best passage fits the sentence and the example."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gtpsearch.gtp.backbone.fit import beside_best, luck, picture_fits
 from gtpsearch.gtp.runtimes.on_numpy import widened
@@ -13,7 +14,8 @@ def find(inquiry: Inquiry, _: Gathered) -> dict[Video, Evidence]:
     """A sentence and an example count equally."""
     if not (candidates := inquiry.candidates):
         return {}
-    passages, embedding, fits = list(candidates.values()), inquiry.embedding, []
+    passages, embedding = list(candidates.values()), inquiry.embedding
+    fits: list[NDArray[np.floating]] = []
     if embedding.probe is not None:
         fits.append(
             embedding.probe.passage_fits(passages) - [luck(v.clip_count) for v in candidates]

@@ -12,14 +12,14 @@ from gtpsearch.integrations.cli import app
 from gtpsearch.query import Searcher
 from tests.helpers import SCENES, add_features, clock_video, showing, srt, ticks
 
-COSINES = {"clear": 0.2, "vague": 0.05, "other": -0.1}
+FITS = {"clear": 6, "vague": 1, "other": -2}
 
 
 @pytest.fixture
 def dogs(made_up_backbone):
     with open_writer(None) as writer:
-        for name, cosine in COSINES.items():
-            add_features(writer, name, showing("a dog", cosine).repeat(3, 0))
+        for name, fit in FITS.items():
+            add_features(writer, name, showing("a dog", fit).repeat(3, 0))
 
 
 def query(*arguments):
@@ -29,7 +29,7 @@ def query(*arguments):
 @pytest.mark.usefixtures("dogs")
 def test_the_table_and_the_json_tell_sure_results_from_possible_ones():
     results = json.loads(query("--json", "--all"))["results"]
-    assert [(r["id"], r["sure"]) for r in results] == [(n, n == "clear") for n in COSINES]
+    assert [(r["id"], r["sure"]) for r in results] == [(n, n == "clear") for n in FITS]
     sure, possible = query().split("Possible matches:")
     assert ("clear" in sure, "vague" in possible, "other" in sure + possible) == (True, True, False)
     assert "No sure match" not in sure
@@ -40,7 +40,7 @@ def test_the_table_and_the_json_tell_sure_results_from_possible_ones():
 @pytest.mark.usefixtures("dogs")
 def test_a_far_better_video_leaves_the_others_possible_unless_they_are_asked_for_by_name():
     with open_writer(None) as writer:
-        add_features(writer, "fair", showing("a dog", 0.115))
+        add_features(writer, "fair", showing("a dog", 3))
     with Searcher() as searcher:
         assert [(r.id, r.sure) for r in searcher.search("a dog")][1] == ("fair", False)
         assert searcher.search("a dog", video="fair")[0].sure
@@ -49,10 +49,10 @@ def test_a_far_better_video_leaves_the_others_possible_unless_they_are_asked_for
 @pytest.mark.usefixtures("made_up_backbone")
 @pytest.mark.parametrize("clips", [3, 1800])
 def test_a_search_its_moments_and_a_summary_agree(clips):
-    names = {f"v{number}": cosine for number, cosine in enumerate(np.arange(0.04, 0.14, 0.004))}
+    names = {f"v{number}": fit for number, fit in enumerate(np.arange(-0.55, 4, 0.3))}
     with open_writer(None) as writer:
-        for name, cosine in names.items():
-            add_features(writer, name, showing("a dog", cosine).repeat(clips, 0))
+        for name, fit in names.items():
+            add_features(writer, name, showing("a dog", fit).repeat(clips, 0))
     with Searcher() as searcher:
         results = [searcher.search("a dog", video=name, moments=True)[0] for name in names]
         found = [searcher.summarize(name, "a dog", length=2).concepts[0].found for name in names]
@@ -73,7 +73,7 @@ def test_a_quote_is_followed_by_no_possible_match_and_a_common_word_is_sure(tmp_
     index(tmp_path.glob("*.mp4"))
     with open_writer(None) as writer:
         for text in (quote, "lighthouse"):
-            add_features(writer, f"vague{len(text)}", showing(text, 0.05))
+            add_features(writer, f"vague{len(text)}", showing(text, 1))
         add_features(writer, "clear", showing(quote))
     with Searcher() as searcher:
         assert {r.path.name for r in searcher.search(quote)} == {"0.mp4", "clear"}

@@ -39,9 +39,11 @@ def contents(folder):
 
 
 def rows(place):
+    """But for the encodings, which follow the head."""
     with Store(place) as store, store.connect() as connection:
         tables = (schema.metadata.tables[name] for name in (*KEPT_TABLES, "videos"))
-        return [set(connection.execute(table.select())) for table in tables]
+        kept = ([c for c in table.c if c.name not in ("encoding", "head")] for table in tables)
+        return [set(connection.execute(sa.select(*columns))) for columns in kept]
 
 
 def version(place):

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from gtpsearch.gtp.backbone.fit import Probe
 from gtpsearch.gtp.runtimes.on_numpy import widened
 from gtpsearch.indexer.store.clips import read_runs
 from gtpsearch.indexer.store.writer import open_writer
@@ -71,7 +72,7 @@ def test_search_among_some_videos_equals_exact_search(back_end, writer, among, m
 
 
 def test_a_filter_too_wide_to_read_gives_the_same_ranking(back_end, writer, monkeypatch):
-    wanted = replace(WANTED, unwanted=[widened(VIDEOS[3][0])])
+    wanted = replace(WANTED, unwanted=[Probe.of(made_up_sentence(vector=VIDEOS[3][0]))])
     among = writer.store.videos([1, 4, 5]).values()
     rank = partial(ranked, writer.store, synced(back_end, writer), wanted, among=among)
     read = rank()

@@ -35,10 +35,10 @@ def test_a_far_better_result_takes_sure_from_the_rest():
 
 
 def test_only_twelve_results_count_and_ties_are_no_help():
-    scores, mentions = np.full((1, 40), 0.99), np.array([[3] * 20 + [0] * 20])
+    scores, mentions = np.linspace([0.99], [0.98], 40).T, np.array([[3] * 20 + [0] * 20])
     assert means(list_scores(scores, mentions, 0.5, 40)) == [1, 1, 0]
     assert means(list_scores(scores, mentions, 1, 40)) == [None, 0, 1]
-    assert word_scores(scores, mentions).mean_average_precision.mean < 0.4
+    assert word_scores(0 * scores, mentions).mean_average_precision.mean < 0.4
 
 
 def test_one_wrong_video_spoils_only_the_libraries_that_hold_it():
@@ -55,7 +55,7 @@ def test_it_searches_and_takes_plurals_but_no_longer_words():
         for name, features in {
             "a": showing("cat"),
             "b": showing("cat"),
-            "c": showing("cat", -0.1),
+            "c": showing("cat", -1),
         }.items():
             add_features(writer, name, features)
         videos = list(writer.store.videos().values())

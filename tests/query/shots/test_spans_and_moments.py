@@ -27,7 +27,8 @@ def add(shots):
     """`shows` is a cosine to the sentence, or one for each of the shot's clips."""
 
     def feature(shot, cosine):
-        return unit(cosine * DOG + (LOOK if np.any(shots[shot][2]) else unit_rows(1, 9 + shot)[0]))
+        other = unit_rows(1, 9 + shot)[0]
+        return unit(cosine * DOG + (LOOK if np.any(shots[shot][2]) else other - other @ DOG * DOG))
 
     features, rows, own = unit_rows(int(np.ceil(shots[-1][1] / 2)), 5), [], []
     for shot, (start, end, shows) in enumerate(shots):
@@ -133,8 +134,9 @@ def test_what_is_absent_has_a_thumbnail_and_no_moment():
 
 
 def test_what_is_unwanted_is_no_moment():
-    assert len(found(edit([40, 40, 40], [1]), not_="a cat").moments) == 1
-    assert found(edit([40, 40, 40], [1]), not_="a dog").moments == ()
+    shots = [(0, 4, -0.1), (4, 8, 0.15), (8, 12, -0.1)]
+    assert len(found(shots, not_="a cat").moments) == 1
+    assert found(shots, not_="a dog").moments == ()
 
 
 def test_video_of_nothing_but_brief_shots_still_has_a_thumbnail():
