@@ -50,7 +50,8 @@ def msrvtt_clips(data: Path, material: Path) -> list[Captioned]:
     A clip has two frames, to save time. One that is held out has up to eight, as a passage does.
     """
     evaluated = {line["source"] for line in json_lines(data / "msrvtt/captions.jsonl")}
-    sources, captions = {}, defaultdict(list)
+    sources: dict[str, str] = {}
+    captions = defaultdict(list)
     for path in sorted(material.glob("MSR-VTT-DataCleaning/clean_process/*.zip")):
         with zipfile.ZipFile(path) as archive:
             [name] = [name for name in archive.namelist() if name.endswith(".json")]

@@ -64,7 +64,8 @@ def main(data: Path, material: Path) -> None:
     for_words = np.where(absent, table(words) - cutoff, -np.inf)
     for_captions = np.where(_share_named(captions, held_out) <= 0.5, table(captions) - cutoff, -1)
     scales = [_clean_from(t, LIBRARY_VIDEOS, 0.8) / SURE_FIT for t in (for_words, for_captions)]
-    wrong, firsts = for_words / scales[0], np.stack([passage[0] for passage in passages])
+    wrong: Floats = np.divide(for_words, scales[0])
+    firsts = np.stack([passage[0] for passage in passages])
     frames = (clip_fits(margins_of(words), firsts) - cutoff) / scales[0]
     print(f"CUTOFF_MARGIN = {CUTOFF_MARGIN + cutoff:.4f}")
     print("WORD_SCALE, SENTENCE_SCALE = {:.4f}, {:.4f}".format(*scales))

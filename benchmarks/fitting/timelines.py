@@ -95,7 +95,8 @@ def imitated_moments(material: Path, imitator: Imitator) -> list[Moment]:
 
 def clip_captions(material: Path) -> dict[str, list[str]]:
     folder = material / "VTG-GPT/data/qvhighlights/caption"
-    files = [*folder.glob("test/*.jsonl"), *zipfile.Path(folder / "val.zip", "val/").iterdir()]
+    files: list[Path | zipfile.Path] = list(folder.glob("test/*.jsonl"))
+    files += zipfile.Path(folder / "val.zip", "val/").iterdir()
     return {
         file.stem: [json.loads(line)["description"] for line in file.read_bytes().splitlines()]
         for file in sorted(files, key=lambda file: file.name)
@@ -108,7 +109,8 @@ def meanings(texts: Sequence[str]) -> Floats:
     path = cache_folder() / "meanings" / f"{name}.npy"
     if not path.exists():
         tokenizer, model = _small_encoder()
-        distinct, vectors = sorted(set(texts), key=lambda text: (len(text), text)), {}
+        distinct = sorted(set(texts), key=lambda text: (len(text), text))
+        vectors: dict[str, Floats] = {}
         for first in range(0, len(distinct), _BATCH):
             rows = tokenizer.encode_batch(some := distinct[first : first + _BATCH])
             ids, mask = np.array([r.ids for r in rows]), np.array([r.attention_mask for r in rows])
