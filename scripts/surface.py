@@ -86,11 +86,11 @@ def _commands(command: Any, name: str) -> Iterator[tuple[str, Facts]]:
 
 
 def _keys(value: object) -> Any:
-    """JSON with each value replaced by its type, and each list by its first item."""
+    """JSON with each value replaced by its type, and each list by its fullest item."""
     if isinstance(value, dict):
         return {key: _keys(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return {"item": _keys(value[0])} if value else {}
+        return {"item": max(map(_keys, value), key=lambda keys: len(str(keys)))} if value else {}
     return {type(None): {}, bool: "boolean", str: "text"}.get(type(value), "number")
 
 
@@ -138,7 +138,7 @@ def http_surface(store: Path) -> Facts:
             "search": found,
             "mistake": client.get("search").json(),
             "images": client.post("images", content=picture.read_bytes()).json(),
-            "summaries": client.post(f"videos/{video}/summaries", json={"query": "a"}).json(),
+            "summaries": client.post(f"videos/{video}/summaries", json={"query": "square"}).json(),
             "video": client.get(f"videos/{video}").json(),
             **{name: client.get(name).json() for name in ("status", "folders", "tasks", "health")},
             "queue": client.get("queue", params={"annotator": "fourth"}).json(),

@@ -24,6 +24,11 @@ def spans_text(spans: Sequence["Clip"]) -> str:
     return ", ".join(f"{time(s.start)}-{time(s.end)}" for s in joined(spans, _UNSEEN_GAP_SECONDS))
 
 
+def score_text(score: float) -> str:
+    """Rounded down, so that no result seems to reach a bar that it is under."""
+    return f"{int(100 * score) / 100:.2f}"
+
+
 def printable(text: object) -> str:
     """Spell out control characters, which would drive a terminal, and a name's invalid bytes."""
     return "".join(

@@ -8,14 +8,16 @@ import jinja2
 from gtpsearch.gtp.files import replacing
 from gtpsearch.gtp.timeline import clock
 from gtpsearch.indexer.sources.locations import is_address
-from gtpsearch.integrations.reports.display import line_text, printable, spans_text
+from gtpsearch.integrations.reports.display import line_text, printable, score_text, spans_text
 
 templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
 )
-templates.filters.update(clock=clock, spans=spans_text, line=line_text, printable=printable)
+templates.filters.update(
+    clock=clock, spans=spans_text, line=line_text, score=score_text, printable=printable
+)
 templates.tests["address"] = is_address
 
 

@@ -11,7 +11,7 @@ from gtpsearch.gtp.files import absolute, thumbnails_folder
 from gtpsearch.gtp.timeline import clock
 from gtpsearch.indexer.layout import check_height
 from gtpsearch.integrations.cli.terminal import announce_page, show, show_json, show_table, tell
-from gtpsearch.integrations.reports.display import line_text, spans_text
+from gtpsearch.integrations.reports.display import line_text, score_text, spans_text
 from gtpsearch.integrations.reports.results_page import ResultsPage
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def _show_json(
 def _show_table(results: Sequence["Result"], thumbnails: Sequence[Path | None]) -> None:
     columns: dict[str, list[str]] = {
         "#": [str(rank) for rank in range(1, len(results) + 1)],
-        "Score": [f"{r.score:.2f}" for r in results],
+        "Score": [score_text(r.score) for r in results],
         "Video": [_name(r) for r in results],
         "Duration": [clock(r.duration) for r in results],
         "Clips": [spans_text(r.spans) for r in results],

@@ -142,7 +142,7 @@ def test_the_proxy_plays_where_the_source_cannot(page, sentence, name, note):
 
 
 def test_no_match_then_scrolling_and_only_those_in_view_play(page):
-    page.goto("/?query=a scuba diver swims over a coral reef")
+    page.goto("/?query=two wrestlers fight in a ring")
     expect(page.locator("#notice h1")).to_have_text("No match")
     page.get_by_role("button", name="Show the nearest anyway").click()
     expect(page.locator("#results li")).to_have_count(12)
