@@ -68,10 +68,10 @@ class Probe:
     def fits(self, cosines: Floats, discount: Floats) -> Floats:
         """From cosines to the `direction`, and the bank's discount for the same rows.
 
-        For a sentence that is doubted, what would be sure is only possible.
+        For a sentence that is doubted, what would be sure is only possible, in the same order.
         """
         fits = (self.length * cosines + (self.offset - CUTOFF_MARGIN) - discount) / self.scale
-        return np.minimum(fits - SURE_FIT, SURE_FIT / 2) if self.doubted else fits
+        return np.minimum(fits - SURE_FIT, np.tanh(fits - SURE_FIT)) if self.doubted else fits
 
     def passage_fits(self, passages: Sequence[Halves]) -> Floats:
         """A passage is pooled with more weight on the clips that fit."""

@@ -55,10 +55,13 @@ def test_a_long_video_must_fit_better():
     assert 0.1 < minute - hour < 1
 
 
-def test_a_doubted_sentence_is_never_sure_however_well_it_fits():
+def test_a_doubted_sentence_is_never_sure_but_keeps_its_order():
     zeros, perfect = np.zeros(768, np.float32), VECTOR[None].astype(np.float16)
     trusted, doubted = (
         probe_of(VECTOR, Adapter(zeros, np.diag(zeros), zeros, sign * VECTOR, zeros[:1]))
         for sign in (-1, 1)
     )
     assert 0 < doubted.video_fit(perfect) < SURE_FIT < trusted.video_fit(perfect)
+    cosines = np.linspace(-0.1, 0.1, 21, dtype=np.float32)
+    assert trusted.fits(cosines, 0)[-1] > 2 * SURE_FIT
+    assert (np.diff(doubted.fits(cosines, 0)) > 0).all()
