@@ -151,7 +151,7 @@ def unit_rows(count, seed=0):
     return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float16)
 
 
-def add_features(writer, name, features, shots=(), shot_features=()):
+def add_features(writer, name, features, shots=(), shot_features=(), seconds=None):
     """A video with no pictures, or new features for one."""
     (folder := writer.staging / uuid.uuid4().hex).mkdir(parents=True)
     (folder / PROXY_VIDEO_FILE).touch()
@@ -161,7 +161,8 @@ def add_features(writer, name, features, shots=(), shot_features=()):
     rows = [dict(zip(SHOT_COLUMNS, shot, strict=False)) for shot in shots]
     write_json_lines(folder / SHOTS_FILE, [dict.fromkeys(SHOT_COLUMNS) | row for row in rows])
     np.array(shot_features, np.float16).tofile(folder / SHOT_FEATURES_FILE)
-    facts = {"duration_seconds": 2 * len(features), "width": 64, "height": 48, "fps": 25}
+    seconds = seconds or 2 * len(features)
+    facts = {"duration_seconds": seconds, "width": 64, "height": 48, "fps": 25}
     outputs = {
         Record(CLIPS, BACKBONE, 1): Output(facts, files=[FEATURES_FILE, PROXY_VIDEO_FILE]),
         Record(SHOTS, "gtpsearch, 240p", 1): Output(files=[SHOTS_FILE]),

@@ -49,7 +49,10 @@ def with_best(picks: Sequence[Pick], excerpt: Excerpt, views: Views, judge: Judg
     """
     chances = {pick.clip: pick.chance for pick in sorted(picks, key=lambda pick: -pick.chance)}
     allowed, top = excerpt.clips[excerpt.pickable], max(chances.values())
-    if (best := int(views.clip[judge.best])) in allowed and best not in chances:
+    # A closing shot's only view may lie in a last clip that is too short for the head to pick.
+    is_whole_shot = (views.shot == views.shot[judge.best]).sum() == 1
+    best = int(views.clip[judge.best])
+    if (best in allowed or is_whole_shot) and best not in chances:
         chances = dict([*chances.items()][: MAX_PICKS - 1]) | {best: top}
     if len(chances) < _FEW_PICKS:
         for view in judge.equals_of_best(np.flatnonzero(np.isin(views.clip, allowed))):

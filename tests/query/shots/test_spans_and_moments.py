@@ -23,7 +23,7 @@ LOOK = unit_rows(1, 1)[0]
 NAMES = (f"v{number}" for number in itertools.count())
 
 
-def add(shots):
+def add(shots, seconds=None):
     """`shows` is a cosine to the sentence, or one for each of the shot's clips."""
 
     def feature(shot, cosine):
@@ -36,12 +36,12 @@ def add(shots):
         for clip, cosine in zip(clips, np.broadcast_to(shows, len(clips)), strict=True):
             features[clip] = feature(shot, cosine)
         if clips:
-            rows.append((start, end, clips.start, len(clips)))
+            rows.append((start, min(end, seconds or end), clips.start, len(clips)))
         else:
             rows.append((start, end, int((start + end) / 4), 0, (start + end) / 2, 50))
             own.append(feature(shot, shows))
     with open_writer(None) as writer:
-        add_features(writer, name := next(NAMES), features, rows, own)
+        add_features(writer, name := next(NAMES), features, rows, own, seconds)
     return name
 
 
@@ -94,6 +94,13 @@ def test_a_short_shot_across_the_grid_is_retrieved_and_plays_whole():
         summary = searcher.summarize(name, "a dog", length=2)
     assert all(5.5 <= start < end <= 6.5 for start, end in times(summary.spans))
     assert [chapter.concepts for chapter in summary.chapters] == [("a dog",)]
+
+
+def test_a_closing_shot_that_was_seen_only_in_a_short_last_clip_is_in_the_thumbnail():
+    name = add([(0, 4, 0.17), (4, 7.2, 0), (7.2, 10, 0.18)], seconds=8.2)
+    with Searcher() as searcher:
+        (result,) = searcher.search("a dog", video=name)
+    assert times(result.spans)[-1] == (7.2, 8.2)
 
 
 def test_in_one_long_shot_only_the_clips_that_fit_count_and_the_best_is_the_poster():
