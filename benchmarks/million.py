@@ -104,14 +104,15 @@ def warm(folder: Path, texts: Sequence[str], out: Path) -> dict[str, set[str]]:
 
 
 def overlap(folder: Path, found: dict[str, set[str]], under: Path) -> None:
-    sentences = {text: as_english(sentence) for text, sentence in embed_cached(found).items()}
+    wanted = {text: RequestEmbedding(as_english(one)) for text, one in embed_cached(found).items()}
+    directions = [one.direction for one in wanted.values() if one.direction is not None]
     with Store(folder) as store:
         paths = store.paths_of(store.videos(store.numbers()).values())
         numbers = [number for number, path in paths.items() if under in path.parents]
-        exact, shares = ExactIndex(store, [s.vector for s in sentences.values()], numbers), []
-        for text, sentence in sentences.items():
+        exact, shares = ExactIndex(store, directions, numbers), []
+        for text, embedding in wanted.items():
             request = SearchRequest(text, all=True)
-            best = page_of(Inquiry(store, lambda: exact, request, RequestEmbedding(sentence)))
+            best = page_of(Inquiry(store, lambda: exact, request, embedding))
             shares.append(len(found[text] & {entry.video.id for entry in best}) / 10)
     print(
         f"Top ten shared with exact search over {len(numbers):,} videos: "
