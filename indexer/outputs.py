@@ -13,6 +13,8 @@ HALF = np.dtype("<f2")
 
 # The kinds of analysis that searches depend on.
 CLIPS, ENCODINGS, SHOTS = "clips", "encodings", "shots"
+QUICK = ", quick"
+"""Ends the maker of a rough video's clips: one that has had only the quick pass."""
 
 # Large outputs stream to these files, so that no process holds a whole video's worth. The first
 # three have one row for each clip.

@@ -1,7 +1,10 @@
 """Work out which analyses each stored video is missing."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
 
 from gtpsearch.gtp.errors import UnreadableError
 from gtpsearch.indexer.analyses.base import Analysis, Reads
@@ -9,13 +12,16 @@ from gtpsearch.indexer.layout import proxy_video_name
 from gtpsearch.indexer.outputs import CLIPS, Record
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location
-from gtpsearch.indexer.sources.scan import OnSkip, is_excluded
+from gtpsearch.indexer.sources.scan import OnSkip
 from gtpsearch.indexer.sources.side_files import side_files
-from gtpsearch.indexer.store.reader import Video
+from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.records import Tried, failed_analyses, lacking, side_file_analyses
+from gtpsearch.indexer.store.rough import rough_videos, searched_videos
 from gtpsearch.indexer.store.writer import StoreWriter
 
 AS_BEFORE = "{} (as before; --retry-failed tries it again)"
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -39,38 +45,73 @@ def record_of(analysis: Analysis) -> Record:
     return Record(analysis.kind, analysis.maker, analysis.revision)
 
 
+def searched_first(store: Store, by_video: Mapping[int, Item]) -> Iterator[Item]:
+    """The store is asked again for each, since people search while `index` runs."""
+    left = OrderedDict(by_video)
+    while left:
+        yield left.pop(next((n for n in searched_videos(store) if n in left), next(iter(left))))
+
+
 class Planner:
-    """`held` are the store's files. Most analyses read only those `found` under the paths given."""
+    """Most analyses read only the files that were `found` under the paths given."""
 
     def __init__(
         self,
         writer: StoreWriter,
         found: Sequence[SourceFile],
-        held: Mapping[SourceFile, int],
-        exclude: Sequence[str],
+        is_excluded: Callable[[Location], bool],
         on_skip: OnSkip,
         *,
         retry_failed: bool,
     ) -> None:
         self._writer, self._store = writer, writer.store
-        self._exclude, self._on_skip = exclude, on_skip
-        self._found = found
-        self._held = {source.path: number for source, number in held.items()}
-        self._sources = {held[source]: source for source in reversed(found) if source in held}
+        self._found, self._is_excluded, self._on_skip = found, is_excluded, on_skip
         failed = () if retry_failed else failed_analyses(self._store)
         self._failures = {(one.video, one.record): one.failure for one in failed}
+        self._side_files: dict[Analysis, dict[Location, list[Location]]] = {}
 
     def needs(self, analyses: Sequence[Analysis], *, everywhere: bool) -> list[Need]:
-        beside = [analysis for analysis in analyses if analysis.reads is Reads.SIDE_FILE]
+        """Call it only once the new files are in the store."""
         return [
-            *self._of_videos([analysis for analysis in analyses if analysis not in beside]),
+            *self._of_videos(analyses),
             *(need for one in analyses if everywhere for need in self._of_other_videos(one)),
-            *(need for analysis in beside for need in self._of_side_files(analysis)),
         ]
 
+    def of_side_files(self, analysis: Analysis, files: Mapping[Location, int]) -> Iterator[Need]:
+        """For some of the files found, each with the number of its video.
+
+        Also forgets side files that are gone. One that cannot be read keeps what it gave.
+        """
+        if analysis not in self._side_files:
+            listed = side_files(self._found, analysis.suffixes, self._on_skip)
+            self._side_files[analysis] = dict(listed)
+        known: dict[Location | None, list[Tried]] = {}
+        only = next(iter(files.values())) if len(files) == 1 else None
+        for tried in side_file_analyses(self._store, analysis.kind, only):
+            known.setdefault(tried.record.file, []).append(tried)
+        for file, number in files.items():
+            if (paths := self._side_files[analysis].get(file)) is None:
+                continue
+            wanted = [path for path in paths if not self._is_excluded(path)]
+            for tried in (before := known.get(file, [])):
+                if tried.record.side_file not in wanted:
+                    self._writer.forget_analysis(number, tried.record)
+            for side_file in self._readable(wanted):
+                state = f"{side_file.size_bytes} {side_file.modified_ns}"
+                record = replace(
+                    record_of(analysis), file=file, side_file=side_file.path, state=state
+                )
+                is_done = Tried(number, record, None) in before
+                if not is_done and self._worth_trying(number, record, side_file):
+                    yield Need(self._store.videos([number])[number], {analysis: record}, side_file)
+
+    @cached_property
+    def _sources(self) -> dict[int, SourceFile]:
+        held = self._store.source_files()
+        return {held[source]: source for source in reversed(self._found) if source in held}
+
     def _of_videos(self, analyses: Sequence[Analysis]) -> Iterator[Need]:
-        own = (analysis for analysis in analyses if analysis.comes_with is None)
-        lacks = {a: lacking(self._store, a.kind, a.accepted_makers, a.revision) for a in own}
+        lacks = {a: self._lacking(a) for a in analyses if a.comes_with is None}
         videos = {number: video for some in lacks.values() for number, video in some.items()}
         for number, video in sorted(videos.items()):
             source, wanted = self._sources.get(number), list[Analysis]()
@@ -94,6 +135,11 @@ class Planner:
                     video, {a: record_of(a) for a in wanted}, source if reads_source else None
                 )
 
+    def _lacking(self, analysis: Analysis) -> dict[int, Video]:
+        videos = lacking(self._store, analysis.kind, analysis.accepted_makers, analysis.revision)
+        rough = rough_videos(self._store) if analysis.skips_rough else {}
+        return {number: video for number, video in videos.items() if number not in rough}
+
     def _of_other_videos(self, analysis: Analysis) -> Iterator[Need]:
         """Those outside the paths given that lack it altogether, if the proxy video would do."""
         if (from_proxy := analysis.from_proxy) is None or analysis.comes_with is not None:
@@ -102,7 +148,7 @@ class Planner:
             if number in self._sources:
                 continue
             files = self._store.source_files([number])
-            if all(is_excluded(file.path, self._exclude) for file in files):
+            if all(self._is_excluded(file.path) for file in files):
                 continue
             there = [file for file in files if file.is_unchanged()]
             proxy = [] if there else [self._store.blobs.root / proxy_video_name(video.id)]
@@ -110,27 +156,6 @@ class Planner:
             for file in there[:1] or self._readable(proxy):
                 if self._worth_trying(number, record_of(chosen), file):
                     yield Need(video, {chosen: record_of(chosen)}, file)
-
-    def _of_side_files(self, analysis: Analysis) -> Iterator[Need]:
-        """Also forgets those that are gone. One that cannot be read keeps what it gave."""
-        known: dict[Location | None, list[Tried]] = {}
-        for tried in side_file_analyses(self._store, analysis.kind):
-            known.setdefault(tried.record.file, []).append(tried)
-        stored = (source for source in self._found if source.path in self._held)
-        for file, paths in side_files(stored, analysis.suffixes, self._on_skip):
-            number, before = self._held[file], known.get(file, [])
-            wanted = [path for path in paths if not is_excluded(path, self._exclude)]
-            for tried in before:
-                if tried.record.side_file not in wanted:
-                    self._writer.forget_analysis(number, tried.record)
-            for side_file in self._readable(wanted):
-                state = f"{side_file.size_bytes} {side_file.modified_ns}"
-                record = replace(
-                    record_of(analysis), file=file, side_file=side_file.path, state=state
-                )
-                is_done = Tried(number, record, None) in before
-                if not is_done and self._worth_trying(number, record, side_file):
-                    yield Need(self._store.videos([number])[number], {analysis: record}, side_file)
 
     def _readable(self, paths: Iterable[Location]) -> Iterator[SourceFile]:
         for path in paths:

@@ -25,7 +25,7 @@ def prune(
     offline: bool = False,
     dry_run: bool = False,
 ) -> PruneReport:
-    """Forget the files under `paths`, or without any, those that are missing.
+    """Forget the files and folders under `paths`, or without any, the files that are missing.
 
     Files on a drive that seems to be unplugged are kept, unless `offline`. A video goes, with its
     proxy video, thumbnails and vectors, once no file holds it.
@@ -38,10 +38,16 @@ def prune(
         vector_index = open_vector_index(writer.store)  # A server that is down stops us in time.
         report = _plan(writer.store, roots, offline)
         writer.forget(report.files)
+        writer.forget_folders(_folders_under(writer.store, roots or ()))
         writer.drop_unlinked()
         writer.drop_stray_proxy_videos()
         vector_index.sync()
     return report
+
+
+def _folders_under(store: Store, roots: Sequence[Location]) -> list[Location]:
+    wanted = set(roots)
+    return [folder for folder in store.remembered_folders() if is_under(folder, wanted)]
 
 
 def _plan(store: Store, roots: Sequence[Location] | None, offline: bool) -> PruneReport:
@@ -56,7 +62,8 @@ def _plan(store: Store, roots: Sequence[Location] | None, offline: bool) -> Prun
     else:
         wanted = set(roots)
         gone = {p for p in (*(s.path for s in sources), *failed) if is_under(p, wanted)}
-        if unknown := wanted.difference(gone, *(path.parents for path in gone)):
+        known = [*gone, *_folders_under(store, roots)]
+        if unknown := wanted.difference(known, *(path.parents for path in known)):
             raise InputError(
                 f"The store has no file under {min(map(str, unknown))}. Nothing was removed."
             )

@@ -1,5 +1,6 @@
 """What `index` and `prune` tell their callers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -21,6 +22,7 @@ class IndexReport:
     `reencoded` counts videos brought to a new head, `subtitles` the files of them that were read,
     and `transcribed` videos. `upgraded` videos gained shots, or a proxy video of another height.
     `offline` and `missing` count files of the store, under the paths given, that were not found.
+    `rough` counts the store's videos that are left with only the quick pass.
     """
 
     indexed: int = 0
@@ -32,15 +34,27 @@ class IndexReport:
     transcribed: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     upgraded: int = 0
+    rough: int = 0
 
 
 @dataclass(frozen=True)
 class IndexProgress:
-    """`done` counts parts of files too, so that it moves during a long video."""
+    """Of one pass, which may be the `quick` one. `done` and `total` count files, and parts of them.
+
+    `done_seconds` and `total_seconds` count footage. In the quick pass the total is an estimate,
+    which is 0 until a file has been opened. `seconds_left` is None until there is a pace to go by.
+    """
 
     done: float
     total: int
     stage: Stage = "indexing"
+    quick: bool = False
+    done_seconds: float = 0
+    total_seconds: float = 0
+    seconds_left: float | None = None
+
+
+OnProgress = Callable[[IndexProgress], None]
 
 
 @dataclass(frozen=True)

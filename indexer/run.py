@@ -3,47 +3,41 @@
 import contextlib
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from functools import partial
 
-from gtpsearch.gtp.errors import NoStoreError, StoreError
+from gtpsearch.gtp.errors import InputError, NoStoreError, StoreError
 from gtpsearch.gtp.head.file import head_path
 from gtpsearch.gtp.head.selection import open_head
 from gtpsearch.gtp.runtimes.devices import CPU
 from gtpsearch.gtp.speech import SPEECH_MODEL
-from gtpsearch.indexer.analyses.decoding import Decoding
 from gtpsearch.indexer.analyses.encodings import Encodings
-from gtpsearch.indexer.analyses.passes import passes
 from gtpsearch.indexer.analyses.speech import Speech
 from gtpsearch.indexer.analyses.subtitles import Subtitles
-from gtpsearch.indexer.intake import Intake
-from gtpsearch.indexer.jobs.dispatcher import Dispatcher
-from gtpsearch.indexer.jobs.options import Options
+from gtpsearch.indexer.jobs.options import STALL_SECONDS, Options
 from gtpsearch.indexer.layout import check_height
 from gtpsearch.indexer.outputs import SHOTS
-from gtpsearch.indexer.plan import Planner
-from gtpsearch.indexer.report import IndexProgress, IndexReport
-from gtpsearch.indexer.sources.changes import absent_under, compare, reachable
+from gtpsearch.indexer.report import IndexReport, OnProgress
+from gtpsearch.indexer.schedule import Listeners, Schedule
+from gtpsearch.indexer.sources.changes import absent_under, reachable
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location, Named, StrPath, locate, locate_all
-from gtpsearch.indexer.sources.scan import exclusions, scan
+from gtpsearch.indexer.sources.roots import Roots, is_folder
+from gtpsearch.indexer.sources.scan import exclusions
 from gtpsearch.indexer.store.reader import Store
+from gtpsearch.indexer.store.rough import rough_count
 from gtpsearch.indexer.store.writer import StoreWriter, open_writer
 from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
 
-STALL_SECONDS = 120
+NOTHING_NAMED = "Name a folder or a video to index, as in `gtpsearch index videos/`."
 
 _SECONDS_BETWEEN_SYNCS = 30
 
 _log = logging.getLogger(__name__)
 
-OnProgress = Callable[[IndexProgress], None]
-
 
 def index(
-    paths: "Named | Iterable[Named]",
+    paths: "Named | Iterable[Named] | None" = None,
     *,
     store: StrPath | None = None,
     exclude: str | Iterable[str] = (),
@@ -59,18 +53,24 @@ def index(
     device: str = "auto",
     ray_address: str | None = None,
     on_progress: OnProgress = lambda _: None,
+    quick: bool = False,
 ) -> IndexReport:
     """Add the videos in these files and folders to a store, which is created if need be.
 
-    The options are those of `gtpsearch index`. A bad file is logged, reported and remembered, and
-    the run goes on.
+    Without `paths`, bring all of the store's folders and files up to date. The options are those of
+    `gtpsearch index`. A bad file is logged, reported and remembered, and the run goes on.
     """
-    roots, patterns = locate_all(paths), exclusions(exclude)
-    present = reachable(roots, partial(_files_of, store))
+    patterns = exclusions(exclude)
+    if paths is None:
+        roots = Roots(remembered_folders(store), patterns)
+        present = list(filter(is_folder, roots.patterns))
+    else:
+        roots = Roots(dict.fromkeys(locate_all(paths), ()), patterns)
+        present = reachable(list(roots.patterns), partial(files_of, store))
     options = Options(
         str(device), exact, stall_seconds, ray_address, speech_model if transcribe else None
     )
-    options.check()
+    options.check(quick=quick)
     check_height(proxy_height, "proxy height")
     if head is not None:
         open_head(head_path(head), CPU)
@@ -78,8 +78,11 @@ def index(
         vector_index = _configure(writer, head, vectors, options.device)
         if proxy_height is not None:
             writer.set_setting("proxy_height", str(int(proxy_height)))
-        run = _Run(writer, options, on_progress, _now_and_then(vector_index.sync))
-        report = run.fill(roots, present, patterns, retry_failed=retry_failed)
+        if paths is not None:
+            remember(writer, Roots(dict.fromkeys(present, patterns)))
+        listeners = keeping_up(writer.store, vector_index, on_progress, quick=quick)
+        schedule = Schedule(writer, options, listeners, quick=quick)
+        report = _fill(writer.store, schedule, roots, present, retry_failed, paths is None)
         vector_index.sync()
     return report
 
@@ -88,78 +91,95 @@ def index_without_vectors(
     paths: Iterable[Location], store: StrPath, device: str, on_progress: OnProgress
 ) -> IndexReport:
     """For training: on macOS, torch and FAISS abort in one process. Any search makes up for it."""
-    roots, options = list(paths), Options(device, False, STALL_SECONDS, None, None)
-    present = reachable(roots, partial(_files_of, store))
+    roots, options = Roots(dict.fromkeys(paths, ())), Options(device)
+    present = reachable(list(roots.patterns), partial(files_of, store))
     options.check()
     with open_writer(store) as writer:
-        return _Run(writer, options, on_progress, lambda: None).fill(roots, present)
+        schedule = Schedule(writer, options, Listeners(on_progress))
+        return _fill(writer.store, schedule, roots, present)
 
 
-@dataclass(frozen=True)
-class _Run:
-    writer: StoreWriter
-    options: Options
-    on_progress: OnProgress
-    on_saved: Callable[[], None]
-
-    def fill(
-        self,
-        roots: Sequence[Location],
-        present: Sequence[Location],
-        exclude: Sequence[str] = (),
-        *,
-        retry_failed: bool = False,
-    ) -> IndexReport:
-        """Take in the files that are new or changed, then compute whatever is missing."""
-        writer, store, options = self.writer, self.writer.store, self.options
-        head = store.head_path()
-        decoding = Decoding(options.exact, store.proxy_height)
-        wanted = passes(head, decoding, options.speech_model)
-        with closing(Dispatcher(options, head, self.on_progress)) as dispatcher:
-            intake = Intake(writer, dispatcher, self.on_saved)
-            found, held = scan(present, intake.skip, exclude), store.source_files()
-            changes = compare(found, held, {} if retry_failed else store.failures())
-            intake.take(changes, wanted[0])
-            if changes.changed:
-                held = store.source_files()
-            planner = Planner(writer, found, held, exclude, intake.skip, retry_failed=retry_failed)
-            for one in wanted:
-                intake.compute(one.stage, planner.needs(one.analyses, everywhere=bool(roots)))
-        writer.drop_unlinked()
-        absent = absent_under(roots, changes, held)
-        return IndexReport(
-            indexed=len(intake.indexed),
-            unchanged=sum(path not in intake.indexed for path in changes.unchanged),
-            offline=len(absent.offline),
-            missing=len(absent.missing),
-            reencoded=intake.computed[Encodings.kind],
-            subtitles=intake.computed[Subtitles.kind],
-            transcribed=intake.computed[Speech.kind],
-            skipped=intake.skipped,
-            upgraded=intake.computed[SHOTS],
-        )
+def _fill(
+    store: Store,
+    schedule: Schedule,
+    roots: Roots,
+    present: Sequence[Location],
+    retry_failed: bool = False,
+    whole_store: bool = False,
+) -> IndexReport:
+    """Take in the files that are new or changed, then compute whatever is missing."""
+    intake = schedule.intake
+    found = roots.scan(present, intake.skip)
+    if whole_store:
+        found += roots.others(store.source_files(), found)
+    everywhere = whole_store or bool(roots.patterns)
+    changes = schedule.add(found, roots, retry_failed=retry_failed, everywhere=everywhere)
+    schedule.run()
+    covered = [source.path for source in changes.unseen] if whole_store else list(roots.patterns)
+    absent = absent_under(covered, changes, store.source_files() if changes.unseen else ())
+    return IndexReport(
+        indexed=len(intake.indexed),
+        unchanged=sum(path not in intake.indexed for path in changes.unchanged),
+        offline=len(absent.offline),
+        missing=len(absent.missing),
+        reencoded=intake.computed[Encodings.kind],
+        subtitles=intake.computed[Subtitles.kind],
+        transcribed=intake.computed[Speech.kind],
+        skipped=intake.skipped,
+        upgraded=intake.computed[SHOTS],
+        rough=rough_count(store),
+    )
 
 
-def _files_of(store: StrPath | None) -> Iterable[SourceFile]:
+def files_of(store: StrPath | None) -> Iterable[SourceFile]:
     with contextlib.suppress(NoStoreError), Store(store) as opened:
         return opened.source_files()
     return ()
 
 
-def _now_and_then(sync: Callable[[], None]) -> Callable[[], None]:
+def remembered_folders(store: StrPath | None) -> dict[Location, list[str]]:
+    """Raises InputError if the store has neither folders nor files."""
+    with contextlib.suppress(NoStoreError), Store(store) as opened:
+        if folders := opened.remembered_folders():
+            return folders
+        if not opened.is_empty():
+            _log.warning(
+                "The store remembers no folder. To find new files, name their folder once."
+            )
+            return {}
+    raise InputError(NOTHING_NAMED)
+
+
+def remember(writer: StoreWriter, roots: Roots) -> None:
+    """Each folder's exclusions take the place of those that it had."""
+    known = writer.store.remembered_folders()
+    for path, patterns in roots.patterns.items():
+        if known.get(path) != list(patterns) and is_folder(path):
+            if dropped := [pattern for pattern in known.get(path, ()) if pattern not in patterns]:
+                _log.warning("No longer left out of %s: %s", path, ", ".join(dropped))
+            writer.remember_folder(path, patterns)
+
+
+def keeping_up(
+    store: Store, vector_index: VectorIndex, on_progress: OnProgress, *, quick: bool
+) -> Listeners:
     """The vector index keeps up with a long run, so that searches find little left to add."""
     due = time.monotonic() + _SECONDS_BETWEEN_SYNCS
 
-    def sync_if_due() -> None:
+    def sync() -> None:
         nonlocal due
-        if time.monotonic() >= due:
-            try:
-                sync()
-            except StoreError as error:  # A server may well be back by the end.
-                _log.warning("The vector index is behind for now: %s", error)
-            due = time.monotonic() + _SECONDS_BETWEEN_SYNCS
+        try:
+            vector_index.sync()
+        except StoreError as error:  # A server may well be back by the end.
+            _log.warning("The vector index is behind for now: %s", error)
+        due = time.monotonic() + _SECONDS_BETWEEN_SYNCS
 
-    return sync_if_due
+    def announce() -> None:
+        sync()
+        if not quick and rough_count(store):
+            _log.info("The library is searchable now. The full pass goes on, to refine it.")
+
+    return Listeners(on_progress, lambda: sync() if time.monotonic() >= due else None, announce)
 
 
 def _configure(

@@ -10,6 +10,7 @@ from gtpsearch.indexer.sources.files import SourceFile, absent_files
 from gtpsearch.indexer.sources.locations import Location
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.records import failed_analyses, lacking
+from gtpsearch.indexer.store.rough import rough_videos
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,15 @@ class Status:
     offline: list[Location]
     missing: list[Location]
     failed: list[Skipped]
+    rough: list[Location]
+    folders: dict[str, list[str]]
 
 
 def status(store: Store) -> Status:
     videos = store.videos().values()
     wanted = Encodings(store.head_path())
     stale = lacking(store, wanted.kind, wanted.accepted_makers, wanted.revision)
-    sources = store.source_files()
+    sources, rough = store.source_files(), rough_videos(store)
     absent = absent_files(sources)
     return Status(
         store=store.database.name,
@@ -60,6 +63,8 @@ def status(store: Store) -> Status:
         offline=absent.offline,
         missing=absent.missing,
         failed=list(_failed(store, sources)),
+        rough=[source.path for source, number in sources.items() if number in rough],
+        folders={str(path): exclude for path, exclude in store.remembered_folders().items()},
     )
 
 

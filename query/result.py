@@ -56,7 +56,8 @@ class Result:
 
     It is `offline` if its file cannot be reached now. `line` has the words that matched, if any
     did. `relevance` runs over the whole video in equal steps, and is 1 where it looks most right.
-    `evidence` has the reasons for its place.
+    `evidence` has the reasons for its place. A `rough` video has had only the quick pass, so its
+    thumbnail is a row of stills, and its times may be seconds off.
     """
 
     id: str
@@ -72,6 +73,7 @@ class Result:
     spans: tuple[Clip, ...] = ()
     poster: float | None = None
     moments: tuple[Clip, ...] | None = None
+    rough: bool = False
     _made_with: tuple[object, ...] = field(default=(), repr=False, compare=False)
 
     @property

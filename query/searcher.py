@@ -20,8 +20,10 @@ from gtpsearch.gtp.summary.request import Length, concepts_of
 from gtpsearch.indexer.sources.locations import Named, StrPath, is_reachable, locate
 from gtpsearch.indexer.store.filters import Filters
 from gtpsearch.indexer.store.reader import Store
+from gtpsearch.indexer.store.rough import rough_videos
 from gtpsearch.indexer.vectors import open_vector_index
 from gtpsearch.indexer.vectors.base import VectorIndex
+from gtpsearch.query.demand import Demand
 from gtpsearch.query.embedder import Embedder
 from gtpsearch.query.example import read_picture
 from gtpsearch.query.picker import Picked, Picker
@@ -73,7 +75,7 @@ class Searcher:
             self._vector_index: VectorIndex | None = None
             self._batcher = Batcher(self._answer_calls, most=_CALLS_PER_BATCH)
             self._is_cold = True
-            self._cache = ThumbnailCache()
+            self._cache, self._demand = ThumbnailCache(), Demand(store)
             on_error.pop_all()
 
     def search(
@@ -173,6 +175,7 @@ class Searcher:
         )
 
     def close(self) -> None:
+        self._demand.flush()
         if self._vector_index:
             self._vector_index.close()
         self._store.close()
@@ -232,6 +235,8 @@ class Searcher:
         videos = [entry.video for entry in page]
         folder = request.filters.folder if request.videos is None else None
         paths = self._store.paths_of(videos, None if folder is None else locate(folder))
+        rough = rough_videos(self._store, [video.number for video in videos])
+        self._demand.note(video.number for video in videos if video.number in rough)
         for entry in page:
             video, picked = entry.video, next(picks) if request.thumbnails else None
             if (path := paths.get(video.number)) is None or (request.thumbnails and not picked):
@@ -244,6 +249,7 @@ class Searcher:
                 offline=not is_reachable(path),
                 line=entry.line,
                 evidence=entry.evidence,
+                rough=video.number in rough,
                 **(self._thumbnail(request, picked) if picked else {"clips": ()}),
             )
 

@@ -176,13 +176,22 @@ def running_surface(work: Path) -> Facts:
 def lost(then: Any, now: Any, path: str = "") -> Iterator[str]:
     """The facts of an earlier surface that no longer hold."""
     if not isinstance(then, dict):
-        yield from [f"{path}: was {then!r}, is {now!r}"] if then != now else []
+        yield from [] if _holds(then, now, path) else [f"{path}: was {then!r}, is {now!r}"]
         return
     for key, inner in then.items():
         if isinstance(now, dict) and key in now:
             yield from lost(inner, now[key], f"{path}/{key}")
         else:
             yield f"{path}/{key}: is gone"
+
+
+def _holds(then: Any, now: Any, path: str) -> bool:
+    """What was required may become optional."""
+    if path.endswith("/needs"):
+        return set(now.split()) <= set(then.split())
+    if isinstance(then, str) and then.endswith("required"):
+        return str(now).startswith(then.removesuffix("required"))
+    return bool(then == now)
 
 
 if __name__ == "__main__":

@@ -111,7 +111,7 @@ def any_store(request, private_folders, monkeypatch):
 
 @pytest.fixture
 def computed(monkeypatch):
-    """Indexes without Ray or the backbone, and lists the names of the files that were decoded."""
+    """Indexes without Ray or the backbone, and lists the files that were decoded in full."""
     names = []
     monkeypatch.setattr(Dispatcher, "_start_pool", lambda self: InlinePool(self._head, names))
     return names

@@ -27,6 +27,7 @@ from gtpsearch.gtp.head.file import HeadShape
 from gtpsearch.gtp.head.network.head import Head
 from gtpsearch.gtp.head.selection import open_head
 from gtpsearch.gtp.runtimes.on_numpy import unit
+from gtpsearch.indexer.analyses.stills import Stills
 from gtpsearch.indexer.jobs.messages import Failed, Identified, IdentifyJob, News
 from gtpsearch.indexer.jobs.work import analyse
 from gtpsearch.indexer.outputs import (
@@ -42,7 +43,7 @@ from gtpsearch.indexer.outputs import (
     Output,
     Record,
 )
-from gtpsearch.indexer.sources.files import SourceFile
+from gtpsearch.indexer.sources.files import SourceFile, pieces_of
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.query.ranking.inquiry import Inquiry
 from gtpsearch.query.ranking.ranker import page_of
@@ -239,9 +240,10 @@ class InlinePool:
     def _run(self, job):
         if isinstance(job, IdentifyJob):
             return [Identified(short_id(hashlib.sha256(job.source.read_bytes()).hexdigest()))]
-        self._computed.append(job.source.name)
+        if not isinstance(job.analyses[0], Stills):
+            self._computed.append(job.source.name)
         job.folder.mkdir(parents=True)
-        (job.folder / "source").write_bytes(job.source.read_bytes())
+        (job.folder / "source").write_bytes(b"".join(pieces_of(job.source)))
         return analyse(job, job.folder / "source", self._models)
 
     def next_news(self):

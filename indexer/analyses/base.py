@@ -1,8 +1,8 @@
 """What every kind of analysis provides, and what it is given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Generator, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Generator, Mapping, Set
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol
@@ -49,13 +49,18 @@ class Reads(Enum):
 class Work:
     """`input` is a local file with what the analysis reads, and `folder` is for its files.
 
-    `duration_seconds` is 0 for a video that is not stored yet.
+    `duration_seconds` is 0 for a video that is not stored yet. `stills` has the features of the
+    quick pass, by the millisecond of their frames.
     """
 
     input: Path
     folder: Path
     models: Models
     duration_seconds: float
+    stills: Mapping[int, Halves] = field(default_factory=dict)
+
+    def feature_at(self, seconds: float) -> Halves | None:
+        return self.stills.get(round(1000 * seconds))
 
 
 class Analysis(ABC):
@@ -73,6 +78,8 @@ class Analysis(ABC):
     """Tells the user what a stored video goes without."""
     comes_with: ClassVar[str | None] = None
     """The kind whose work also gives this one. It runs exactly when that does."""
+    skips_rough: ClassVar[bool] = False
+    """Whether it leaves alone the videos that have had only the quick pass."""
 
     maker: str = OUR_CODE
 

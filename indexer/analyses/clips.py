@@ -8,6 +8,7 @@ from gtpsearch.indexer.analyses.decoding import Decoding
 from gtpsearch.indexer.outputs import CLIPS, CONTRASTS_FILE, FEATURES_FILE, Output
 
 _EXACT = f"{BACKBONE}, exact"
+MAKERS = (BACKBONE, _EXACT)
 
 
 class Clips(Analysis):

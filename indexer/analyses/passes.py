@@ -11,8 +11,12 @@ from gtpsearch.indexer.analyses.details import Details
 from gtpsearch.indexer.analyses.encodings import Encodings
 from gtpsearch.indexer.analyses.shots import Shots, ShotsWithClips
 from gtpsearch.indexer.analyses.speech import Speech
+from gtpsearch.indexer.analyses.stills import Stills
 from gtpsearch.indexer.analyses.subtitles import Subtitles
 from gtpsearch.indexer.report import Stage
+
+OF_SIDE_FILES: Sequence[Analysis] = [Subtitles()]
+"""These run for each file as soon as its video is in the store."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,11 @@ class Pass:
 
 
 def passes(head: Path, decoding: Decoding, speech_model: str | None) -> list[Pass]:
-    """A new video is stored with the first. Each pass covers all videos before the next starts."""
+    """A new video is stored with the first, the quick pass. Each covers all videos in turn."""
+    shots, encodings = ShotsWithClips(decoding), Encodings(head)
     return [
-        Pass("indexing", [Clips(decoding), ShotsWithClips(decoding), Encodings(head), Details()]),
-        Pass("indexing", [Subtitles()]),
+        Pass("indexing", [Stills(decoding), shots, encodings, Details()]),
+        Pass("indexing", [Clips(decoding), shots, encodings]),
         *([] if speech_model is None else [Pass("transcribing", [Speech(speech_model)])]),
         Pass("indexing", [Shots(decoding)]),
     ]

@@ -22,6 +22,7 @@ class Shots(Analysis):
     """For a video that has its clips' features already."""
 
     kind = SHOTS
+    skips_rough = True
     failure_prefix = "its shots were not found, and its proxy video is kept as it was: "
 
     def __init__(self, decoding: Decoding) -> None:

@@ -1,20 +1,21 @@
 """The messages between `index` and its Ray jobs. A job reads one file."""
 
 import traceback
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from gtpsearch.gtp.backbone.spec import BackboneFiles
 from gtpsearch.gtp.errors import GtpSearchError, InputError, UnreadableError, VideoError
+from gtpsearch.gtp.runtimes.on_numpy import Halves
 from gtpsearch.indexer.analyses.base import Analysis
 from gtpsearch.indexer.jobs.options import Options
 from gtpsearch.indexer.outputs import Output
 from gtpsearch.indexer.sources.locations import Location
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Setup(Options):
     """On a cluster, each node finds its own `backbone` and `speech_folder`."""
 
@@ -38,13 +39,20 @@ class IdentifyJob(Job):
 
 @dataclass(frozen=True)
 class AnalysisJob(Job):
+    """One that `identifies` its video does so on the way, and need not read the file twice."""
+
     analyses: Sequence[Analysis]
     duration_seconds: float = 0
+    stills: Mapping[int, Halves] = field(default_factory=dict)
+    identifies: bool = False
 
 
 @dataclass(frozen=True)
 class Advanced:
+    """For a new video, `seconds` is the length that its file states."""
+
     share: float
+    seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -57,6 +65,12 @@ class Analysed:
     """One output for each of the job's analyses."""
 
     outputs: list[Output]
+    video_id: str | None = None
+
+    @property
+    def seconds(self) -> float:
+        """The video's length, if an analysis has found it."""
+        return max(cast(float, one.facts.get("duration_seconds", 0)) for one in self.outputs)
 
 
 @dataclass(frozen=True)

@@ -81,8 +81,9 @@ class Nodes:
 
     @contextmanager
     def lease(self) -> Iterator[Lease]:
+        """The dispatcher keeps to the slots, except for urgent jobs."""
         with self._changed:
-            while not (free := [n for n in self._current() if n.busy < n.slots]):
+            while not (free := [n for n in self._current() if n.busy < 2 * n.slots]):
                 self._changed.wait(_SECONDS_BETWEEN_LOOKS)
             node = min(free, key=lambda n: n.busy / n.slots)
             node.busy += 1

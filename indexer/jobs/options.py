@@ -9,16 +9,22 @@ from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.runtimes.devices import resolve_device
 from gtpsearch.gtp.speech import speech_folder
 
+STALL_SECONDS = 120
+
 
 @dataclass(frozen=True)
 class Options:
     device: str
-    exact: bool
-    stall_seconds: float
-    ray_address: str | None
-    speech_model: str | None
+    exact: bool = False
+    stall_seconds: float = STALL_SECONDS
+    ray_address: str | None = None
+    speech_model: str | None = None
 
-    def check(self) -> None:
+    def check(self, *, quick: bool = False) -> None:
+        if quick and self.speech_model is not None:
+            raise InputError(
+                "--quick stops before --transcribe would start. Leave one of them out."
+            )
         if not 1 <= self.stall_seconds < math.inf:
             raise InputError(f"The stall time is {self.stall_seconds} s; it must be at least 1.")
         if self.device not in ("auto", "cpu", "cuda"):

@@ -13,7 +13,8 @@ from gtpsearch.gtp.runtimes.devices import resolve_device, usable_cores
 from gtpsearch.indexer.jobs.guard import require_guard
 from gtpsearch.indexer.jobs.messages import Event, Failed, Job, Setup
 from gtpsearch.indexer.jobs.nodes import Lease, Nodes, pinned_to
-from gtpsearch.indexer.jobs.workers import Piece, pieces_of, video_task
+from gtpsearch.indexer.jobs.workers import Piece, video_task
+from gtpsearch.indexer.sources.files import pieces_of
 
 # Ray would reserve 30% of the memory. Only a few batches of pictures are ever in flight.
 _OBJECT_STORE_BYTES = 256 * 2**20
@@ -21,6 +22,9 @@ _CRASHES = 2  # Once may have been someone's `kill`, or a want of memory.
 _ATTEMPTS = 6
 _LOADING_MINUTES = 15  # A node may have to download the backbone.
 _EVENTS_IN_FLIGHT = 8
+# The autoscaler, the forwarder of logs, and the server for usage statistics. They take a third of
+# Ray's start, and 0.2 GB.
+_UNUSED_SERVICES = ("start_monitor", "start_log_monitor", "start_api_server")
 
 
 class RayRunner:
@@ -95,6 +99,8 @@ class RayRunner:
 
 def _start_here(setup: Setup, home: Path) -> Setup:
     require_guard()
+    for name in _UNUSED_SERVICES:  # ray.init has no switch for them.
+        setattr(ray._private.node.Node, name, lambda *_, **__: None)
     ray.init(
         address="local",
         num_cpus=usable_cores(),

@@ -17,7 +17,7 @@ import ray
 from gtpsearch.gtp.backbone.embedders import picture_embedder
 from gtpsearch.gtp.backbone.spec import backbone_files
 from gtpsearch.gtp.batching import joining
-from gtpsearch.gtp.errors import ModelError, UnreadableError
+from gtpsearch.gtp.errors import ModelError
 from gtpsearch.gtp.files import short_id
 from gtpsearch.gtp.head.selection import open_head
 from gtpsearch.gtp.runtimes.devices import CPU, runs_on_onnx
@@ -36,12 +36,10 @@ from gtpsearch.indexer.jobs.messages import (
 from gtpsearch.indexer.jobs.work import analyse
 from gtpsearch.indexer.media.pixels import Pixels
 from gtpsearch.indexer.media.sound import Samples
-from gtpsearch.indexer.sources.locations import Location, as_os_errors
+from gtpsearch.indexer.sources.files import pieces_of
 
 GPU_REQUESTS = 32
 """How many small batches, from any videos, a GPU joins into one."""
-
-_PIECE_BYTES = 8 * 2**20
 
 
 class BackboneActor:
@@ -121,15 +119,6 @@ class Piece:
 
     name: str
     data: bytes
-
-
-def pieces_of(path: Location) -> Iterator[bytes]:
-    try:
-        with as_os_errors(), path.open("rb") as file:
-            while data := file.read(_PIECE_BYTES):
-                yield data
-    except OSError as error:
-        raise UnreadableError(error) from error
 
 
 def video_task(

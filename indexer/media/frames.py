@@ -1,6 +1,5 @@
 """Decode a container's video stream, and place its frames on the timeline that a player shows."""
 
-import contextlib
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
@@ -18,11 +17,13 @@ from gtpsearch.indexer.media.pixels import HD_SHORT_SIDE
 ROUNDING_SECONDS = Fraction(str(FRAME_TOLERANCE_SECONDS))
 MAX_DURATION_SECONDS = 48 * 3600
 MAX_PIXELS = 8192 * 8192
+NO_FRAME = "has no frame that can be decoded"
 
 _MAX_HELD_PACKETS = 1000
 _LONGEST_SKIP_SECONDS = Fraction(13, 100)
 _PICTURE_CODECS = ("bmp", "mjpeg", "png")
 _SKIPPING_CODECS = ("h264", "hevc")
+_UNFILTERED_SHORT_SIDE = 2160  # The edges of blocks vanish when so large a frame is scaled down.
 _PIXELS_OF_ALL_THREADS = 4 * 3840 * 2160  # Each thread holds frames of its own.
 
 
@@ -36,31 +37,36 @@ class Frames:
         self._container = container
         self.stream = _main_stream(container)
         self.fps = self.stream.guessed_rate or Fraction(25)
-        self._packets = Packets(container, self.stream)
-        self.stated_seconds = self._packets.stated_seconds
+        self.packets = Packets(container, self.stream)
+        self.stated_seconds = self.packets.stated_seconds
         self._undecodable = False
         self._wanted_from = 0.0
-        self._time_base = self.stream.time_base or 1 / self.fps
+        self.time_base = self.stream.time_base or 1 / self.fps
 
         codec = self.stream.codec_context
         if (pixels := codec.width * codec.height) > MAX_PIXELS:
             raise VideoError(
                 f"has frames of {codec.width}x{codec.height}; the limit is the area of 8192x8192"
             )
-        stream_seconds = (self.stream.duration or 0) * self._time_base
-        _check_duration(stream_seconds or self.stated_seconds - self._packets.start_seconds)
+        stream_seconds = (self.stream.duration or 0) * self.time_base
+        check_duration(stream_seconds or self.stated_seconds - self.packets.start_seconds)
         codec.options = {"max_pixels": str(MAX_PIXELS)}  # The size can change midway.
+        if not exact and min(codec.width, codec.height) >= _UNFILTERED_SHORT_SIDE:
+            codec.options |= {"skip_loop_filter": "all"}
         codec.thread_type = "AUTO"
-        hd = min(codec.width, codec.height) >= HD_SHORT_SIDE
+        self.is_hd = hd = min(codec.width, codec.height) >= HD_SHORT_SIDE
         codec.thread_count = max(1, min(4, _PIXELS_OF_ALL_THREADS // pixels)) if hd else 1
         # AVI times packets, not frames. A reordered frame is due when the decoder hands it over.
-        self._is_avi = container.format.name == "avi"
-        self._may_skip = hd and not exact and codec.name in _SKIPPING_CODECS and not self._is_avi
+        self.is_avi = container.format.name == "avi"
+        self._may_skip = hd and not exact and codec.name in _SKIPPING_CODECS and not self.is_avi
+        start = None if self.is_avi else container.start_time
+        self.origin = None if start is None else Fraction(start, av.time_base)
+        """Where the timeline starts. If that is unknown, it starts with the first frame."""
 
     @property
     def damaged(self) -> bool:
         """Whether some of the file is cut off or could not be decoded."""
-        return self._undecodable or self._packets.damaged
+        return self._undecodable or self.packets.damaged
 
     @property
     def skipped_seconds(self) -> float:
@@ -69,27 +75,26 @@ class Frames:
 
     def __iter__(self) -> Iterator[tuple[av.VideoFrame, Fraction]]:
         """Each frame with the time at which it leaves the screen: it holds over any gap."""
-        start = self._container.start_time
-        origin = Fraction(start or 0, av.time_base)
+        origin = self.origin or Fraction(0)
         shown, shown_at, due = None, Fraction(0), Fraction(0)
         for frame in self._decoded():
-            stamp = frame.dts if self._is_avi else frame.pts
-            time = due if stamp is None else stamp * self._time_base - origin
+            stamp = frame.dts if self.is_avi else frame.pts
+            time = due if stamp is None else stamp * self.time_base - origin
             if shown is not None:
                 time = max(time, shown_at)
-                _check_duration(time)
+                check_duration(time)
                 yield shown, time
-            elif start is None or self._is_avi:
+            elif self.origin is None:
                 origin, time = time, Fraction(0)
             shown, shown_at = frame, time
-            due = time + (frame.duration * self._time_base or 1 / self.fps)
+            due = time + (frame.duration * self.time_base or 1 / self.fps)
         if shown is not None:
             yield shown, min(due, Fraction(MAX_DURATION_SECONDS))
 
     @staticmethod
     def first(shown: Iterator[tuple[av.VideoFrame, Fraction]]) -> tuple[av.VideoFrame, Fraction]:
         if (found := next(shown, None)) is None:
-            raise VideoError("has no frame that can be decoded")
+            raise VideoError(NO_FRAME)
         return found
 
     def skip_to(self, seconds: float) -> None:
@@ -99,30 +104,37 @@ class Frames:
         """
         if self._container.start_time is not None:  # Else packets cannot be placed.
             self._wanted_from = seconds
-            self._packets.approach(seconds)
+            self.packets.approach(seconds)
+
+    def decode(
+        self, packet: "av.Packet[Any] | None", *, skippable: bool = False
+    ) -> list[av.VideoFrame]:
+        """None gives the last frames. A `skippable` one is left out if no other needs it."""
+        if self._may_skip:
+            self.stream.codec_context.skip_frame = "NONREF" if skippable else "DEFAULT"
+        try:
+            frames = self.stream.decode(packet)
+        except av.FFmpegError:
+            self._undecodable |= packet is not None
+            return []
+        self._undecodable |= packet is not None and any(frame.is_corrupt for frame in frames)
+        return frames
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
         latest: int | None = None
         for packet in self._needed_packets():
+            soon_replaced = False
             if self._may_skip and packet.pts is not None:
                 latest = packet.pts if latest is None else max(latest, packet.pts)
-                soon_replaced = 0 < (latest - packet.pts) * self._time_base < _LONGEST_SKIP_SECONDS
-                self.stream.codec_context.skip_frame = "NONREF" if soon_replaced else "DEFAULT"
-            try:
-                frames = self.stream.decode(packet)
-            except av.FFmpegError:
-                self._undecodable = True
-                continue
-            self._undecodable |= any(frame.is_corrupt for frame in frames)
-            yield from frames
-        with contextlib.suppress(av.FFmpegError):
-            yield from self.stream.decode(None)
+                soon_replaced = 0 < (latest - packet.pts) * self.time_base < _LONGEST_SKIP_SECONDS
+            yield from self.decode(packet, skippable=soon_replaced)
+        yield from self.decode(None)
 
     def _needed_packets(self) -> Iterator["av.Packet[Any]"]:
         """Of those too early, the last two groups: one group may lean on the one before."""
         groups: list[list[av.Packet[Any]]] = [[]]
-        for packet in self._packets:
-            early = self._wanted_from > 0 and self._packets.seconds(packet) < self._wanted_from
+        for packet in self.packets:
+            early = self._wanted_from > 0 and self.packets.seconds(packet) < self._wanted_from
             if early and packet.is_keyframe:
                 groups.append([])
                 if len(groups) > 2:
@@ -153,6 +165,6 @@ def _main_stream(container: InputContainer) -> av.VideoStream:
     return stream
 
 
-def _check_duration(seconds: float | Fraction) -> None:
+def check_duration(seconds: float | Fraction) -> None:
     if seconds > MAX_DURATION_SECONDS:
         raise VideoError(f"is longer than the limit of {MAX_DURATION_SECONDS // 3600} hours")

@@ -19,9 +19,8 @@ from av.video.reformatter import (
 )
 
 from gtpsearch.gtp.timeline import CLIP_SECONDS
-from gtpsearch.indexer.media.pixels import Pixels
+from gtpsearch.indexer.media.pixels import BT709_MATRIX, Pixels
 
-_BT709_MATRIX = 1  # FFmpeg's AVCOL_SPC_BT709, which PyAV does not name.
 _WIDEST_SHAPE = 4
 
 # Only the frames that ask for it are keyframes, and no frame refers to a later one.
@@ -42,15 +41,15 @@ def proxy_size(size: tuple[int, int], short_side: int) -> tuple[int, int]:
 @contextmanager
 def write_proxy_video(
     path: Path, frames_per_clip: int, height: int, *, is_copy: bool = False
-) -> Iterator[Callable[[Pixels, bool], None]]:
-    """Yields a function that takes each RGB frame in turn, and whether a shot starts with it.
+) -> Iterator[Callable[[Pixels | av.VideoFrame, bool], None]]:
+    """Yields a function that takes each frame in turn, and whether a shot starts with it.
 
     A copy of a proxy video gets more bits, so that it does not visibly lose a second time.
     """
 
-    def write(pixels: Pixels, starts_shot: bool) -> None:
+    def write(picture: Pixels | av.VideoFrame, starts_shot: bool) -> None:
         starts_clip = writer.written % frames_per_clip == 0
-        writer.write(pixels, keyframe=starts_shot or starts_clip)
+        writer.write(picture, keyframe=starts_shot or starts_clip)
 
     fps, options = Fraction(frames_per_clip, CLIP_SECONDS), {"crf": "22" if is_copy else "26"}
     with av.open(f"file:{path}", "w", format="mp4") as container:
@@ -78,21 +77,26 @@ class H264Writer:
         codec = stream.codec_context
         codec.thread_count = threads
         codec.pix_fmt = "yuv420p"
-        codec.colorspace = _BT709_MATRIX
+        codec.colorspace = BT709_MATRIX
         codec.color_range = ColorRange.MPEG
         codec.color_primaries = ColorPrimaries.BT709
         codec.color_trc = ColorTrc.BT709
         self._converter = VideoReformatter()
         self._resize, self.written = resize, 0
 
-    def write(self, pixels: Pixels, *, keyframe: bool = False) -> None:
+    def write(self, picture: Pixels | av.VideoFrame, *, keyframe: bool = False) -> None:
+        """A `VideoFrame` must be in BT.709 already."""
+        frame = picture
+        if not isinstance(frame, av.VideoFrame):
+            frame = av.VideoFrame.from_ndarray(frame, "rgb24")
         if not self.written:
-            self._stream.width, self._stream.height = self._resize(pixels.shape[1::-1])
+            self._stream.width, self._stream.height = self._resize((frame.width, frame.height))
         frame = self._converter.reformat(
-            av.VideoFrame.from_ndarray(pixels, "rgb24"),
+            frame,
             self._stream.width,
             self._stream.height,
             format="yuv420p",
+            src_colorspace=Colorspace.ITU709 if frame is picture else None,
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
             interpolation=Interpolation.BILINEAR | Interpolation.ACCURATE_RND,

@@ -1,6 +1,7 @@
 """Compare the files under some paths with what a store knows of them."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,19 +13,23 @@ from gtpsearch.indexer.sources.locations import Location, as_os_errors, is_under
 
 @dataclass(frozen=True)
 class Changes:
-    """`failed` files are as they were when they failed."""
+    """`failed` files are as they were when they failed.
+
+    A changed file can be a copy or a move of another only if it has one of the `shared_sizes`.
+    """
 
     changed: list[SourceFile]
     unchanged: list[Location]
     failed: dict[Location, str]
     unseen: list[SourceFile]
+    shared_sizes: set[int]
 
 
 def reachable(
     roots: Sequence[Location], known: Callable[[], Iterable[SourceFile]]
 ) -> list[Location]:
     """A path that is not there is a mistake, unless the store has videos from it."""
-    absent = {root for root in roots if not _exists(root)}
+    absent = {root for root in roots if not exists(root)}
     if unknown := set(absent):
         for source in known():
             unknown.difference_update((source.path, *source.path.parents))
@@ -33,7 +38,7 @@ def reachable(
     return [root for root in roots if root not in absent]
 
 
-def _exists(root: Location) -> bool:
+def exists(root: Location) -> bool:
     if isinstance(root, Path):
         return os.path.exists(root)
     try:
@@ -56,7 +61,9 @@ def compare(
             failed[source.path] = failure.reason
         else:
             changed.append(source)
-    return Changes(changed, unchanged, failed, list(set(known).difference(found)))
+    sizes = Counter(source.size_bytes for source in (*known, *changed))
+    shared = {source.size_bytes for source in changed if sizes[source.size_bytes] > 1}
+    return Changes(changed, unchanged, failed, list(set(known).difference(found)), shared)
 
 
 def absent_under(

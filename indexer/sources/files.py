@@ -3,16 +3,18 @@
 import os
 import stat
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
+from gtpsearch.gtp.errors import UnreadableError
 from gtpsearch.indexer.sources.locations import Location, as_os_errors, from_stored
 
 _NOT_THERE = (FileNotFoundError, NotADirectoryError)
+_PIECE_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +124,15 @@ def absent_files(sources: Iterable[SourceFile]) -> Absent:
             there = isinstance(fault, _NOT_THERE) and drive_is_there(source.root, source.mount)
             (absent.missing if there else absent.offline).append(source.path)
     return absent
+
+
+def pieces_of(path: Location) -> Iterator[bytes]:
+    try:
+        with as_os_errors(), path.open("rb") as file:
+            while data := file.read(_PIECE_BYTES):
+                yield data
+    except OSError as error:
+        raise UnreadableError(error) from error
 
 
 def _fault(source: SourceFile) -> OSError | None:

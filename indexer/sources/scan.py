@@ -1,7 +1,7 @@
 """Find the video files under the paths that a user names."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,10 @@ OnSkip = Callable[[Location, str], None]
 
 
 def scan(
-    roots: Iterable[Location], on_skip: OnSkip, exclude: Sequence[str] = ()
+    roots: Iterable[Location],
+    on_skip: OnSkip,
+    exclude: Sequence[str] = (),
+    suffixes: Set[str] = VIDEO_SUFFIXES,
 ) -> list[SourceFile]:
     """A file named outright is tried whatever its suffix."""
     found: dict[Location, SourceFile] = {}
@@ -26,11 +29,11 @@ def scan(
         if is_excluded(root, exclude):
             continue
         if not isinstance(root, Path):
-            found |= {source.path: source for source in _listing(root, exclude)}
+            found |= {source.path: source for source in _listing(root, exclude, suffixes)}
             continue
         is_folder = os.path.isdir(root)
         folder = str(root if is_folder else root.parent)
-        for path in _walk(root, on_skip, exclude) if is_folder else [root]:
+        for path in _walk(root, on_skip, exclude, suffixes) if is_folder else [root]:
             try:
                 if not is_excluded(path, exclude):
                     found[path] = SourceFile.at(path, folder)
@@ -59,7 +62,7 @@ def exclusions(patterns: str | Iterable[str]) -> list[str]:
     return cleaned
 
 
-def _listing(root: "UPath", exclude: Sequence[str]) -> Iterator[SourceFile]:
+def _listing(root: "UPath", exclude: Sequence[str], suffixes: Set[str]) -> Iterator[SourceFile]:
     try:
         with as_os_errors():
             entries = root.fs.find(root.path, detail=True)
@@ -73,13 +76,13 @@ def _listing(root: "UPath", exclude: Sequence[str]) -> Iterator[SourceFile]:
             continue
         steps = [root.joinpath(*parts[:end]) for end in range(1, len(parts) + 1)]
         left_out = any(step.name.startswith(".") or is_excluded(step, exclude) for step in steps)
-        if steps[-1].suffix.lower() in VIDEO_SUFFIXES and not (
-            left_out or PROXY_VIDEO_NAME.search(name)
-        ):
+        if steps[-1].suffix.lower() in suffixes and not (left_out or PROXY_VIDEO_NAME.search(name)):
             yield SourceFile.listed(from_stored(str(steps[-1])), str(root), info)
 
 
-def _walk(root: Path, on_skip: OnSkip, exclude: Sequence[str]) -> Iterator[Path]:
+def _walk(
+    root: Path, on_skip: OnSkip, exclude: Sequence[str], suffixes: Set[str]
+) -> Iterator[Path]:
     """Each folder once, and under its real name if it has one here: links are followed last."""
 
     def report(error: OSError) -> None:
@@ -103,5 +106,5 @@ def _walk(root: Path, on_skip: OnSkip, exclude: Sequence[str]) -> Iterator[Path]
             )
             tops += filter(os.path.islink, (folder / child for child in folders))
             for file in sorted(files):
-                if not file.startswith(".") and Path(file).suffix.lower() in VIDEO_SUFFIXES:
+                if not file.startswith(".") and Path(file).suffix.lower() in suffixes:
                     yield folder / file

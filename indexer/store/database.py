@@ -53,7 +53,9 @@ class Sqlite:
 
         @sa.event.listens_for(self.engine, "begin")
         def begin(connection: sa.Connection) -> None:
-            connection.exec_driver_sql("BEGIN")
+            # One that reads and then writes would fail at once if another had written between.
+            writes = connection.get_execution_options().get("writes")
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
     def format_version(self) -> int:
         return _format_version(self.engine) if (self.folder / DATABASE_NAME).is_file() else 0

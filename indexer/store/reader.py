@@ -1,5 +1,6 @@
 """Open a store, and look up its videos and files. Only `writer` changes it."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,7 +30,7 @@ from gtpsearch.indexer.sources.locations import (
 )
 from gtpsearch.indexer.store import database
 from gtpsearch.indexer.store.blobs import Blobs
-from gtpsearch.indexer.store.schema import FORMAT_VERSION, failures, files, settings, videos
+from gtpsearch.indexer.store.schema import FORMAT_VERSION, failures, files, roots, settings, videos
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -227,6 +228,13 @@ class Store:
                 while len(root) < len(path) and (path := os.path.dirname(path)) not in found:  # noqa: PTH120
                     found.add(path)
         return sorted(map(os.fsdecode, found), key=lambda folder: (folder.count(os.sep), folder))
+
+    def remembered_folders(self) -> dict[Location, list[str]]:
+        """Those that `index` was given, each with the patterns that it left out."""
+        with self.connect() as connection:
+            query = roots.select().order_by(roots.c.path)
+            rows = connection.execute(query).all() if self.format_in(connection) > 1 else []
+        return {from_stored(path): json.loads(exclude) for path, exclude in rows}
 
     def has_folder(self, folder: Location) -> bool:
         with self.connect() as connection:

@@ -74,8 +74,9 @@ def failed_analyses(store: Store) -> list[Tried]:
     return _tried(store, analyses.c.saved_us.is_(None))
 
 
-def side_file_analyses(store: Store, kind: str) -> list[Tried]:
-    return _tried(store, sa.and_(analyses.c.kind == kind, analyses.c.side_file.is_not(None)))
+def side_file_analyses(store: Store, kind: str, video: int | None = None) -> list[Tried]:
+    own = sa.true() if video is None else analyses.c.video == video
+    return _tried(store, sa.and_(analyses.c.kind == kind, analyses.c.side_file.is_not(None), own))
 
 
 def _tried(store: Store, condition: sa.ColumnElement[bool]) -> list[Tried]:

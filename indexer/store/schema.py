@@ -55,6 +55,14 @@ files = Table(
     Column("mount", LargeBinary, nullable=False),
 )
 
+# The folders that `index` was given, each with a JSON list of the patterns that it left out.
+roots = Table(
+    "roots",
+    metadata,
+    Column("path", LargeBinary, primary_key=True),
+    Column("exclude", String, nullable=False),
+)
+
 # Files that gave no video. One is not tried again while it has this size and time. They are null if
 # it could not be read.
 failures = Table(
@@ -97,6 +105,7 @@ shots = Table(
 # What has been computed for each video, as in `Record`. A row has either the time at which its
 # output was saved, in microseconds and never repeated, or the reason for its `failure`. A failure
 # lies beside any earlier success, whose output stays. Outputs from format 1 have the time 0.
+# `searched_us` is when a search last returned a rough video, on the row of its clips.
 analyses = Table(
     "analyses",
     metadata,
@@ -110,6 +119,7 @@ analyses = Table(
     Column("state", String),
     Column("saved_us", BigInteger),
     Column("failure", String),
+    Column("searched_us", BigInteger, index=True),
     Index("ix_analyses_by_video", "kind", "video", "saved_us"),
     Index("ix_analyses_by_time", "kind", "saved_us"),
 )

@@ -1,5 +1,6 @@
 """Change a store. There is one writer at a time, and each change is one transaction."""
 
+import json
 import os
 import shutil
 import uuid
@@ -20,7 +21,7 @@ from gtpsearch.indexer.sources.files import Failure, SourceFile
 from gtpsearch.indexer.sources.locations import Location, StrPath, to_bytes
 from gtpsearch.indexer.store.database import Postgres, open_database
 from gtpsearch.indexer.store.reader import IS_HELD, Store, Video
-from gtpsearch.indexer.store.schema import failures, files, settings, videos
+from gtpsearch.indexer.store.schema import failures, files, roots, settings, videos
 from gtpsearch.indexer.store.video_writer import (
     Outputs,
     add_track,
@@ -47,7 +48,7 @@ def open_writer(place: StrPath | None, blobs: "Location | None" = None) -> Itera
 class StoreWriter:
     def __init__(self, store: Store, blobs: "Location | None") -> None:
         self.store = store
-        self._transaction = store.database.engine.begin
+        self._transaction = store.database.engine.execution_options(writes=True).begin
         self._place_blobs(blobs)
         self._blobs = store.blobs
         self.staging = store.folder / ".gtpsearch-staging" / uuid.uuid4().hex
@@ -102,6 +103,16 @@ class StoreWriter:
     def forget(self, paths: Iterable[Location]) -> None:
         with self._transaction() as connection:
             _forget(connection, paths)
+
+    def remember_folder(self, folder: Location, exclude: Sequence[str]) -> None:
+        with self._transaction() as connection:
+            _forget(connection, [folder], [roots])
+            row = {"path": to_bytes(folder), "exclude": json.dumps(list(exclude))}
+            connection.execute(roots.insert().values(row))
+
+    def forget_folders(self, folders: Iterable[Location]) -> None:
+        with self._transaction() as connection:
+            _forget(connection, folders, [roots])
 
     def fail_file(self, path: Location, failure: Failure) -> None:
         """A file that was read and is no video holds none now, whatever it held before."""

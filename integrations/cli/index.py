@@ -1,11 +1,16 @@
 """`gtpsearch index`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.speech import SPEECH_MODEL
+from gtpsearch.gtp.timeline import clock
+from gtpsearch.indexer.report import IndexProgress, OnProgress
 from gtpsearch.integrations.cli.options import Device, DeviceOption, StoreOption
 from gtpsearch.integrations.cli.terminal import progress_bar, show, tell
 from gtpsearch.integrations.reports.display import counted
@@ -23,6 +28,13 @@ def command(
         list[str] | None,
         typer.Option(metavar="PATTERN", help='Leave out files and folders, as in "*.gif" or raw.'),
     ] = None,
+    quick: Annotated[
+        bool,
+        typer.Option("--quick", help="Stop once all is searchable, with stills as thumbnails."),
+    ] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Keep running, and index files as they arrive.")
+    ] = False,
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Try again whatever failed before.")
     ] = False,
@@ -77,42 +89,64 @@ def command(
     ] = None,
     device: DeviceOption = Device.auto,
 ) -> None:
-    """Add videos to the store. Only what is missing is computed."""
-    if not paths and head is None and vectors is None:
-        raise InputError("Name a folder or a video to index, as in `gtpsearch index videos/`.")
+    """Add videos to the store. Only what is missing is computed.
+
+    Without PATH, it brings all that the store has been given up to date.
+    """
     if speech_model != SPEECH_MODEL and not transcribe:
         raise InputError("--speech-model has no effect without --transcribe.")
     from gtpsearch.indexer import index
 
-    with progress_bar() as update:
+    run = partial(
+        index,
+        store=store,
+        proxy_height=proxy_height,
+        head=head,
+        vectors=vectors,
+        blobs=blobs,
+        device=device.value,
+    )
+    if watch:
+        from gtpsearch.indexer.jobs.options import Options
+        from gtpsearch.indexer.watching.watcher import Watcher, folders_to_watch
+
+        roots = folders_to_watch(store, paths or None, exclude or [])
+        speech = speech_model if transcribe else None
+        options = Options(device.value, exact, stall_seconds, ray_address, speech)
+        watcher = Watcher(
+            store, roots, options, quick=quick, retry_failed=retry_failed, reporting=_progress
+        )
+        run([])
+        tell(f"Watching {', '.join(map(str, roots.patterns))}. Ctrl-C stops it.")
+        watcher.run()
+        raise typer.Exit(1)  # It has logged why it ended.
+    only_settings = not paths and (head is not None or vectors is not None)
+    with _progress() as on_progress:
         try:
-            report = index(
-                paths or [],
-                store=store,
+            report = run(
+                paths or ([] if only_settings else None),
                 exclude=exclude or [],
                 retry_failed=retry_failed,
                 transcribe=transcribe,
                 speech_model=speech_model,
                 exact=exact,
                 stall_seconds=stall_seconds,
-                proxy_height=proxy_height,
-                head=head,
-                vectors=vectors,
-                blobs=blobs,
-                device=device.value,
                 ray_address=ray_address,
-                on_progress=lambda now: update(now.stage.capitalize(), now.done, now.total),
+                on_progress=on_progress,
+                quick=quick,
             )
         except KeyboardInterrupt:
             tell("Interrupted. Finished videos are kept for the next run.")
             raise
-    if paths:
+    if not only_settings:
         if not (report.indexed or report.unchanged or report.skipped or report.offline):
             tell("No video files were found. Name a file outright if its suffix is unusual.")
         show(
             f"Indexed {counted(report.indexed, 'file')}; {report.unchanged:,} unchanged, "
             f"{len(report.skipped):,} skipped."
         )
+    if report.rough:
+        tell(f"{counted(report.rough, 'video')} searchable, but rough until `gtpsearch index`.")
     if report.upgraded:
         show(f"Made new shots and proxy videos for {counted(report.upgraded, 'stored video')}.")
     if report.subtitles:
@@ -127,3 +161,19 @@ def command(
         show(f"Re-encoded {counted(report.reencoded, 'video')} for the store's head.")
     if vectors is not None:
         show(f"The vector index ({vectors}) is up to date.")
+
+
+@contextmanager
+def _progress() -> Iterator[OnProgress]:
+    def show_now(now: IndexProgress) -> None:
+        name = "Quick pass" if now.quick else "Full pass" if now.stage == "indexing" else "Speech"
+        parts, seconds = [f"{int(now.done):,}/{counted(now.total, 'file')}"], now.total_seconds
+        if seconds:
+            parts.append(f"{clock(now.done_seconds)} of {clock(seconds)} footage")
+        if now.seconds_left:
+            parts.append(f"{clock(now.seconds_left)} left")
+        done, total = (now.done_seconds, seconds) if seconds else (now.done, now.total)
+        update(name, done, total, ", ".join(parts))
+
+    with progress_bar() as update:
+        yield show_now

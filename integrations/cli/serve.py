@@ -1,9 +1,10 @@
 """`gtpsearch serve`."""
 
+import contextlib
 import os
 import threading
 import webbrowser
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,6 +19,9 @@ from gtpsearch.integrations.cli.options import (
 )
 from gtpsearch.integrations.http.defaults import SERVE_PORT
 
+if TYPE_CHECKING:
+    from gtpsearch.indexer.watching.handover import Handover
+
 
 def command(
     store: StoreOption = None,
@@ -28,6 +32,18 @@ def command(
         bool, typer.Option("--thumbnails-only", help="Serve the hook's signed URLs and no more.")
     ] = False,
     device: DeviceOption = Device.auto,
+    watch: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="Keep this folder indexed, as `index --watch` does."),
+    ] = None,
+    allow: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATH",
+            help="Programs with the token may have files indexed from this folder or address, as "
+            "from one that is watched.",
+        ),
+    ] = None,
 ) -> None:
     """Serve the search page and its HTTP API. Beyond this machine, set GTPSEARCH_TOKEN."""
     from gtpsearch.integrations.http.access import Token, is_loopback
@@ -38,10 +54,15 @@ def command(
             f"On {host}, other machines could search and watch your videos. Set GTPSEARCH_TOKEN "
             "to a long secret, which the page will ask for."
         )
+    if allow and not token:
+        raise InputError("--allow needs GTPSEARCH_TOKEN, a long secret that programs must send.")
+    if thumbnails_only and (watch or allow):
+        raise InputError("--thumbnails-only indexes nothing, so it takes no --watch or --allow.")
     from gtpsearch.integrations.http.library import Library
     from gtpsearch.integrations.http.server import reserve, serve, thumbnail_app
 
-    library = Library(store, device.value)
+    handover = _handover(store, watch or [], allow or [], device.value) if watch or allow else None
+    library = Library(store, device.value, handover.watcher if handover else None)
     listener, url = reserve(host, port)
     if thumbnails_only:
         library.signer  # noqa: B018 (a key that cannot be had should stop us now)
@@ -53,4 +74,14 @@ def command(
     if open_page:
         listener.listen()
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-    serve(search_app(library, token), listener, url)
+    with handover.watcher.in_background() if handover else contextlib.nullcontext():
+        serve(search_app(library, token, handover), listener, url)
+
+
+def _handover(store: str | None, watch: list[str], allow: list[str], device: str) -> "Handover":
+    from gtpsearch.indexer.jobs.options import Options
+    from gtpsearch.indexer.watching.handover import Handover
+    from gtpsearch.indexer.watching.watcher import Watcher, folders_to_watch
+
+    watcher = Watcher(store, folders_to_watch(store, watch), Options(device))
+    return Handover(store, folders_to_watch(store, [*watch, *allow]), watcher)

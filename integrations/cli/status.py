@@ -34,7 +34,12 @@ def command(store: StoreOption = None, as_json: JsonOption = False) -> None:
         "Vector index": found.vectors,
         "Format version": found.format_version,
     }
-    show_table(["", ""], rows.items())
+    folders = [
+        ("Folder", f"{path}, without {', '.join(exclude)}" if exclude else path)
+        for path, exclude in found.folders.items()
+    ]
+    show_table(["", ""], [*rows.items(), *folders])
+    _show_some("searchable, but rough until the full pass of `gtpsearch index`", found.rough)
     _show_some("offline, and still searchable", found.offline)
     _show_some("missing, and searchable until `gtpsearch prune`", found.missing)
     _show_some("failed", [f"{failed.path}: {failed.reason}" for failed in found.failed])

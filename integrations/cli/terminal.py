@@ -4,15 +4,17 @@ import json
 import logging
 import time
 import webbrowser
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import is_dataclass
 from pathlib import Path
+from typing import Protocol
 
 from rich import progress
 from rich.console import Console
 from rich.table import Column, Table
 
+from gtpsearch.gtp.timeline import clock
 from gtpsearch.integrations.reports.display import printable
 
 _SECONDS_BETWEEN_LOG_LINES = 30
@@ -61,15 +63,19 @@ class NoticeHandler(logging.Handler):
             tell(logging.Formatter().formatException(record.exc_info))
 
 
+class UpdateProgress(Protocol):
+    def __call__(self, stage: str, done: float, total: float, note: str = "") -> None:
+        """Without a `note`, the count and the time left are shown."""
+
+
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float, int], None]]:
-    """Yields `update(stage, done, total)`. A log file gets a line now and then instead."""
+def progress_bar() -> Iterator[UpdateProgress]:
+    """A log file gets a line now and then instead."""
     bar = progress.Progress(
         progress.TextColumn("{task.description}"),
         progress.BarColumn(),
-        progress.MofNCompleteColumn(),
         progress.TaskProgressColumn(),
-        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        progress.TextColumn("{task.fields[note]}"),
         console=_stderr,
         speed_estimate_period=300,
         redirect_stdout=False,
@@ -77,15 +83,18 @@ def progress_bar() -> Iterator[Callable[[str, float, int], None]]:
     tasks: dict[str, progress.TaskID] = {}
     logged = time.monotonic()
 
-    def update(stage: str, done: float, total: int) -> None:
+    def update(stage: str, done: float, total: float, note: str = "") -> None:
         nonlocal logged
         if stage not in tasks:
             bar.start()  # Only now, so that it does not fight with a download's bar.
-            tasks[stage] = bar.add_task(stage)
-        bar.update(tasks[stage], completed=done, total=total)
+            tasks[stage] = bar.add_task(stage, note="")
+        if not note:
+            left = bar.tasks[tasks[stage]].time_remaining if done < total else None
+            note = f"{int(done)}/{total}" + (f", {clock(left)} left" if left else "")
+        bar.update(tasks[stage], completed=done, total=total, note=note)
         if not _stderr.is_terminal and time.monotonic() - logged > _SECONDS_BETWEEN_LOG_LINES:
             logged = time.monotonic()
-            tell(f"{stage}: {int(done)}/{total} ({done / total:.0%})")
+            tell(f"{stage}: {done / total:.0%}, {note}")
 
     try:
         yield update

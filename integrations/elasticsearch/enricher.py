@@ -166,6 +166,7 @@ class Enricher:
         target = signer.signed_target(Thumbnail.of(result).name, self._url_seconds)
         clips, spans = ([*map(asdict, ranges)] for ranges in (result.clips, result.spans))
         judged = {"score": result.score, "sure": result.sure} if text else {}
+        judged |= {"rough": True} if result.rough else {}
         return {"clips": clips, "spans": spans, "url": self._public_url + target, **judged}
 
     def _load(self) -> _Loaded:

@@ -10,10 +10,12 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from gtpsearch.gtp.errors import GoneError, GtpSearchError, InputError
+from gtpsearch.indexer.watching.handover import Handover
 from gtpsearch.integrations.http.access import COOKIE, Access, Token
 from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.routes.annotations import annotation_routes
 from gtpsearch.integrations.http.routes.cuts import cut_routes
+from gtpsearch.integrations.http.routes.indexing import indexing_routes
 from gtpsearch.integrations.http.routes.search import search_routes
 from gtpsearch.integrations.http.routes.thumbnails import thumbnail_routes
 from gtpsearch.integrations.http.routes.videos import video_routes
@@ -25,7 +27,8 @@ _PAGE = Path(__file__).parent / "page"
 _SESSION_SECONDS = 30 * 24 * 3600
 
 
-def search_app(library: Library, token: Token | None) -> ASGIApp:
+def search_app(library: Library, token: Token | None, handover: Handover | None = None) -> ASGIApp:
+    """Without a `token`, nobody may hand over paths."""
     app = FastAPI(
         title="gtpsearch",
         version=version("gtpsearch"),
@@ -38,6 +41,7 @@ def search_app(library: Library, token: Token | None) -> ASGIApp:
     )
     for routes in (search_routes, cut_routes, video_routes, annotation_routes, thumbnail_routes):
         app.include_router(routes(library))
+    app.include_router(indexing_routes(handover if token else None))
     app.mount("/page", StaticFiles(directory=_PAGE))
 
     @app.get("/", include_in_schema=False)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fastapi import HTTPException
 
@@ -17,12 +18,16 @@ from gtpsearch.gtp.errors import NoStoreError
 from gtpsearch.gtp.runtimes.devices import CPU, resolve_device
 from gtpsearch.indexer.sources.locations import StrPath
 from gtpsearch.indexer.store.reader import Store, Video
+from gtpsearch.indexer.store.rough import rough_videos
 from gtpsearch.integrations.http.signing import UrlSigner
 from gtpsearch.query.render.cache import ThumbnailCache
 from gtpsearch.query.render.thumbnails import Thumbnail, playable, render
 from gtpsearch.query.request import SearchRequest
 from gtpsearch.query.result import Result
 from gtpsearch.query.searcher import Searcher
+
+if TYPE_CHECKING:
+    from gtpsearch.indexer.watching.watcher import Watcher
 
 MAX_WAITING = 32
 
@@ -32,8 +37,10 @@ _HEAVY_AT_ONCE = 2
 class Library:
     """A property that fails is tried again by the next request."""
 
-    def __init__(self, place: StrPath | None, device: str = CPU) -> None:
-        self._place, self._device = place, device
+    def __init__(
+        self, place: StrPath | None, device: str = CPU, watcher: "Watcher | None" = None
+    ) -> None:
+        self._place, self._device, self.watcher = place, device, watcher
         self.cache = ThumbnailCache()
         # Under load, hundreds of requests would otherwise hold a video's frames each.
         self._cutting = threading.Semaphore(4)
@@ -85,6 +92,12 @@ class Library:
         if not video_id.isalnum() or (video := self.store.video_with_id(video_id)) is None:
             raise HTTPException(404, "This video is not in the store.")
         return video
+
+    def cache_control(self, video_id: str, seconds: float) -> dict[str, str]:
+        """Ask before rendering. A rough video's pictures will change under the same URLs."""
+        number = self.video(video_id).number
+        keeping = "no-cache" if rough_videos(self.store, [number]) else f"max-age={int(seconds)}"
+        return {"Cache-Control": f"private, {keeping}"}
 
     def thumbnail(self, thumbnail: Thumbnail, format: str) -> Path:
         seconds = self.video(thumbnail.video_id).duration_seconds

@@ -1,17 +1,22 @@
 """The JSON of version 1 of the API. More keys may be added. Times are in seconds."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from gtpsearch.gtp.summary.concepts import Scenario
+from gtpsearch.indexer.report import IndexProgress
 from gtpsearch.indexer.sources.locations import Location
 from gtpsearch.indexer.store.annotations import Task
 from gtpsearch.integrations.reports.display import printable
 from gtpsearch.query import Chapter, Clip, Concept, Explanation, Line
 
+if TYPE_CHECKING:
+    from gtpsearch.indexer.watching.handover import PathState
+
 API = "/api/v1"
+MAX_PATHS = 100
 PLAYABLE_TYPES = {
     ".m4v": "video/mp4",
     ".mkv": "video/x-matroska",
@@ -29,10 +34,50 @@ class Health(BaseModel):
     status: Literal["ok"] = "ok"
 
 
+class Progress(BaseModel):
+    quick: bool = Field(description="Whether this is the quick pass.")
+    done: float = Field(description="The footage that this pass has finished.")
+    total: float = Field(description="In the quick pass an estimate, which is 0 at first.")
+    left: float | None = Field(description="The time that this pass still needs, once known.")
+
+    @classmethod
+    def of(cls, now: IndexProgress | None) -> Self | None:
+        if now is None:
+            return None
+        return cls(
+            quick=now.quick, done=now.done_seconds, total=now.total_seconds, left=now.seconds_left
+        )
+
+
+class NewPaths(_Sent):
+    paths: list[str] = Field(min_length=1, max_length=MAX_PATHS, description="Absolute, or URLs.")
+
+
+class PathInfo(BaseModel):
+    path: str
+    waiting: int = Field(description="Its video files that are not in the store as they are now.")
+    rough: int = Field(description="Those that can be searched, and await the full pass.")
+    done: int
+    failed: dict[str, str] = Field(description="The reason for each file that gave no video.")
+
+    @classmethod
+    def of(cls, state: "PathState") -> Self:
+        failed = {printable(one.path): one.reason for one in state.failed}
+        return cls.model_validate(vars(state) | {"path": printable(state.path), "failed": failed})
+
+
+class Indexing(BaseModel):
+    paths: list[PathInfo]
+    busy: bool = Field(description="Whether the server has any file left to work on.")
+    progress: Progress | None
+
+
 class StoreState(BaseModel):
     videos: int
     duration: float
     indexing: bool = Field(description="Whether an indexer is at work on the store.")
+    rough: int = Field(description="How many videos have had only the quick pass.")
+    progress: Progress | None = Field(description="If this server is the indexer.")
 
 
 class VideoInfo(BaseModel):
@@ -61,6 +106,7 @@ class VideoInfo(BaseModel):
 class Found(VideoInfo):
     score: float = Field(description="From 0 to 1. The cut-off is 0.5.")
     sure: bool = Field(description="It very likely matches. Otherwise it is a possible match.")
+    rough: bool = Field(description="It has had only the quick pass, so its thumbnail is stills.")
     clips: list[Clip] = Field(description="The picks, on the grid of 2 s.")
     spans: list[Clip] = Field(description="What the thumbnail plays: the picks, trimmed to shots.")
     poster: float | None = Field(description="The time of its best frame.")

@@ -8,12 +8,13 @@ from gtpsearch.gtp.backbone.spec import BACKBONE
 from gtpsearch.gtp.errors import VideoError
 from gtpsearch.gtp.head.file import SHIPPED_HEAD
 from gtpsearch.gtp.head.selection import open_head
-from gtpsearch.indexer import index
+from gtpsearch.indexer import index, schedule
 from gtpsearch.indexer import run as run_module
 from gtpsearch.indexer.analyses.base import Analysis
 from gtpsearch.indexer.analyses.clips import Clips
 from gtpsearch.indexer.analyses.details import Details
 from gtpsearch.indexer.analyses.passes import Pass, passes
+from gtpsearch.indexer.analyses.stills import Stills
 from gtpsearch.indexer.outputs import Output
 from gtpsearch.indexer.status import status
 from gtpsearch.indexer.store import schema
@@ -98,7 +99,7 @@ class Weather(Analysis):
 def test_a_new_kind_needs_only_its_class_and_a_pass(library, computed, monkeypatch):
     index(library)
     more = Pass("indexing", [Weather()])
-    monkeypatch.setattr(run_module, "passes", lambda *a, **k: [*passes(*a, **k), more])
+    monkeypatch.setattr(schedule, "passes", lambda *a, **k: [*passes(*a, **k), more])
     index(library)
     index(library)
     assert len(computed) == 4
@@ -143,7 +144,7 @@ def test_a_bug_of_ours_is_logged_as_one_and_not_held_against_the_file(
     if stored:
         index(library)
     with monkeypatch.context() as patch:
-        patch.setattr(Clips, "compute", raising(KeyError("oops")))
+        patch.setattr(Clips if stored else Stills, "compute", raising(KeyError("oops")))
         report = index(library, exact=True)
     assert ["a bug in gtpsearch" in one.reason for one in report.skipped] == [True, True]
     errors = [record.getMessage() for record in caplog.records if record.levelname == "ERROR"]

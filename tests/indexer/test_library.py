@@ -119,15 +119,19 @@ def test_prune_makes_no_store_and_waits_for_no_indexer(library, tmp_path):
         prune()
 
 
-def test_a_failure_is_remembered_until_the_file_changes_or_a_retry(library, computed):
+def test_a_failure_is_remembered_until_the_file_changes_or_a_retry(library, monkeypatch):
+    opened, submit = [], InlinePool.submit
+    monkeypatch.setattr(
+        InlinePool, "submit", lambda pool, job: (opened.append(job.source.name), submit(pool, job))
+    )
     (library / "bad.mp4").write_text("not a video")
     index(library)
     assert "as before" in index(library).skipped[0].reason
-    assert computed.count("bad.mp4") == 1
+    assert opened.count("bad.mp4") == 1
     assert f"{library / 'bad.mp4'}: not a video file" in run("status").stdout
     assert json_lines(run("status", "--json").stdout)[0]["failed"][0]["path"].endswith("bad.mp4")
     index(library, retry_failed=True)
-    assert computed.count("bad.mp4") == 2
+    assert opened.count("bad.mp4") == 2
     clock_video(library / "bad.mp4", ticks(1))
     assert index(library).indexed == 1
     assert state().failed == []
@@ -135,15 +139,15 @@ def test_a_failure_is_remembered_until_the_file_changes_or_a_retry(library, comp
 
 def test_what_could_not_be_read_is_tried_again_unasked(library, monkeypatch):
     def refusing(function, name):
-        def call(path):
+        def call(path, *more, **options):
             if Path(path).name == name:
                 raise PermissionError(errno.EACCES, "Permission denied", str(path))
-            return function(path)
+            return function(path, *more, **options)
 
         return call
 
     with monkeypatch.context() as patch:  # Permissions would not stop root.
-        patch.setattr("gtpsearch.indexer.intake.fingerprint", refusing(fingerprint, "a.mp4"))
+        patch.setattr(Path, "open", refusing(Path.open, "a.mp4"))
         scandir = os.scandir
         patch.setattr(
             os, "scandir", lambda p: (scandir if isinstance(p, int) else refusing(scandir, "er"))(p)

@@ -132,10 +132,12 @@ def _show_table(results: Sequence["Result"], thumbnails: Sequence[Path | None]) 
         show("")
         show("Possible matches:")
         show_table(filled, rows[sure:], style="dim")
+    if any(result.rough for result in results):
+        tell("Rough videos have had only the quick pass, so their thumbnails are stills.")
 
 
 def _name(result: "Result") -> str:
     short = path = result.path
     if isinstance(path, Path) and path.is_relative_to(Path.cwd()):
         short = path.relative_to(Path.cwd())
-    return f"{short} (offline)" if result.offline else str(short)
+    return f"{short}{' (offline)' * result.offline}{' (rough)' * result.rough}"

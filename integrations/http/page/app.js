@@ -32,12 +32,25 @@ function search(step) {
   go({ ...searchOf(address()), all: null, query: box.value.trim() }, { replace: history.state === "typing", step });
 }
 
+function indexingText({ indexing, videos, rough }, progress) {
+  const minutes = Math.ceil(progress?.left / 60);
+  const time = minutes > 120 ? counted(Math.round(minutes / 60), "hour") : counted(minutes, "minute");
+  const parts = [
+    indexing && `Indexing is in progress: ${counted(videos, "video")} so far.`,
+    rough && `${counted(rough, "video")} ${rough === 1 ? "is" : "are"} still rough, with stills for thumbnails.`,
+    rough && !indexing && "To refine, run “gtpsearch index”.",
+    minutes && `About ${time} left${progress.quick ? " until all can be searched" : ""}.`,
+  ];
+  return parts.filter(Boolean).join(" ");
+}
+
 async function watchStore() {
   if (!document.hidden && !$("#sign-in").open) {
     try {
-      const store = await get("/status");
-      $("#indexing").hidden = !store.indexing;
-      $("#indexing").textContent = `Indexing is in progress: ${counted(store.videos, "video")} so far.`;
+      const { progress, ...store } = await get("/status");
+      const text = indexingText(store, progress);
+      $("#indexing").hidden = !text;
+      if ($("#indexing").textContent !== text) $("#indexing").textContent = text;
       storeChanged(store);
     } catch (error) {
       storeChanged({ error });

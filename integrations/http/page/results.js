@@ -8,6 +8,7 @@ import { bestStart, joined, lineParts, secondsAt, spanText, strip } from "./dom.
 
 const PAGE = 12;
 const MOST_IN_TIMELINE = 100;
+const ROUGH = "Stills for now. It will move once indexing has refined this video.";
 
 const results = $("#results");
 const fold = $("#possible");
@@ -73,6 +74,7 @@ function card(video) {
       { className: "frame" },
       thumbnail,
       video.offline && element("span", { className: "badge offline" }, "Offline"),
+      video.rough && element("span", { className: "badge rough", title: ROUGH }, "Rough"),
       element("span", { className: "badge" }, clock(video.duration)),
     ),
     strip(video.duration, relevance, spans),

@@ -81,6 +81,7 @@ def _found(library: Library, result: Result, height: int | None) -> Found:
         **dict(VideoInfo.of(result.id, result.path, result.duration, result.offline)),
         score=result.score,
         sure=result.sure,
+        rough=result.rough,
         clips=list(result.clips),
         spans=list(result.spans),
         poster=result.poster,

@@ -29,16 +29,15 @@ def thumbnail_routes(library: Library) -> APIRouter:
                 raise HTTPException(403, "The signature is wrong.")
             if (seconds_left := int(expires) - time.time()) < 0:
                 raise HTTPException(410, "This URL has expired. Search again for a new one.")
-            path = library.thumbnail(Thumbnail.named(name), "poster" if format == "jpg" else format)
+            wanted = Thumbnail.named(name)
+            caching = library.cache_control(wanted.video_id, seconds_left)
+            path = library.thumbnail(wanted, "poster" if format == "jpg" else format)
         except GoneError as error:
             raise HTTPException(404, str(error)) from error
         except StoreError as error:  # Its message names paths, and anyone may be asking.
             raise HTTPException(503, "The store or the proxy video cannot be read.") from error
         # The name tells the content. The file's own time only tells when it was last used.
-        headers = {
-            "Cache-Control": f"private, max-age={int(seconds_left)}",
-            "ETag": f'"{path.name}"',
-        }
+        headers = caching | {"ETag": f'"{path.name}"'}
         return FileResponse(path, media_type=MEDIA_TYPES[path.suffix], headers=headers)
 
     return router

@@ -10,14 +10,15 @@ from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_span
 from gtpsearch.indexer.layout import proxy_video_name
 from gtpsearch.indexer.sources.locations import is_reachable
 from gtpsearch.indexer.store.records import proxy_edition
+from gtpsearch.indexer.store.rough import rough_count
 from gtpsearch.integrations.http.library import Library
-from gtpsearch.integrations.http.shapes import API, PLAYABLE_TYPES, StoreState, VideoInfo
+from gtpsearch.integrations.http.shapes import API, PLAYABLE_TYPES, Progress, StoreState, VideoInfo
 from gtpsearch.integrations.reports.display import printable
 from gtpsearch.query.render.thumbnails import Thumbnail
 from gtpsearch.query.result import Clip
 
 _MAX_FOLDERS = 1000
-_FOR_A_DAY = {"Cache-Control": "private, max-age=86400"}
+_STILL_SECONDS = 24 * 3600
 
 
 def video_routes(library: Library) -> APIRouter:
@@ -29,9 +30,13 @@ def video_routes(library: Library) -> APIRouter:
         try:
             videos, duration = library.store.totals()
         except NoStoreError:
-            return StoreState(videos=0, duration=0, indexing=False)
+            return StoreState(videos=0, duration=0, indexing=False, rough=0, progress=None)
         return StoreState(
-            videos=videos, duration=duration, indexing=library.store.database.is_locked()
+            videos=videos,
+            duration=duration,
+            indexing=library.store.database.is_locked(),
+            rough=rough_count(library.store),
+            progress=Progress.of(library.watcher.progress if library.watcher else None),
         )
 
     @router.get("/folders")
@@ -71,7 +76,8 @@ def video_routes(library: Library) -> APIRouter:
         """A JPEG from the middle of the clip that holds this second."""
         start, end = clip_span(seconds // CLIP_SECONDS, library.video(video_id).duration_seconds)
         middle = max(start, (start + end) / 2)
+        caching = library.cache_control(video_id, _STILL_SECONDS)
         path = library.thumbnail(Thumbnail(video_id, [Clip(middle, middle, 1)]), "poster")
-        return FileResponse(path, media_type="image/jpeg", headers=_FOR_A_DAY)
+        return FileResponse(path, media_type="image/jpeg", headers=caching)
 
     return router

@@ -24,10 +24,11 @@ def video(tmp_path, computed, monkeypatch):
 
 
 def test_each_bulk_item_is_checked_and_a_partial_video_is_completed(video):
+    index(video)
     with http_server(mock := MockKnnServer("dense_vector")) as url:
         mock.item_statuses = [201, 429, 400]
         with pytest.raises(StoreError, match="status 400"):
-            index(video, vectors=url)
+            index([], vectors=url)
         mock.refresh()
         assert len(mock.visible) == 1
         mock.item_statuses = [201, 429, 201, 429]

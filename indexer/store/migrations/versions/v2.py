@@ -1,4 +1,4 @@
-"""Format version 2: shots, and one table of analyses for the columns that told what was stale."""
+"""Format version 2: shots, remembered folders, and one table of analyses to tell what is stale."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -46,10 +46,16 @@ def upgrade() -> None:
         sa.Column("state", sa.String),
         sa.Column("saved_us", sa.BigInteger),
         sa.Column("failure", sa.String),
+        sa.Column("searched_us", sa.BigInteger, index=True),
     )
     op.create_index("ix_analyses_by_video", "analyses", ["kind", "video", "saved_us"])
     op.create_index("ix_analyses_by_time", "analyses", ["kind", "saved_us"])
     _add_shots()
+    op.create_table(
+        "roots",
+        sa.Column("path", sa.LargeBinary, primary_key=True),
+        sa.Column("exclude", sa.String, nullable=False),
+    )
     op.add_column("tracks", sa.Column("kind", sa.String, nullable=False, server_default=""))
     for statement in (_RECORDS, _SIDE_FILE_RECORDS, _KINDS_OF_TRACKS):
         op.execute(statement)
