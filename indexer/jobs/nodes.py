@@ -23,7 +23,7 @@ from gtpsearch.indexer.jobs.workers import (
     SpeechActor,
 )
 
-_LOCAL_ACTORS, _CLUSTER_ACTORS = 4, 16  # A laptop has other uses for its memory.
+_LOCAL_BATCHES, _CLUSTER_BATCHES = 4, 16  # At once, on one node's cores.
 _GPU_BATCHES_IN_FLIGHT = 8
 _SPEECH_GPU_SHARE = 0.25
 _SECONDS_BETWEEN_LOOKS = 5
@@ -39,6 +39,7 @@ class Node:
     slots: int
     head: Any
     backbones: list[Any] = field(default_factory=list)
+    batches_in_flight: int = _GPU_BATCHES_IN_FLIGHT
     speech: Any = None
     busy: int = 0
 
@@ -89,8 +90,7 @@ class Nodes:
             node.busy += 1
             lenders = [n for n in self._nodes.values() if n.backbones]
             lender = node if node.backbones else random.choice(lenders)
-        in_flight = _GPU_BATCHES_IN_FLIGHT if self._on_gpus else len(lender.backbones) + 1
-        turn = random.randrange(len(lender.backbones))
+        in_flight, turn = lender.batches_in_flight, random.randrange(len(lender.backbones))
         models = RemoteModels(lender.backbones, node.head, lender.speech, in_flight, turn)
         try:
             yield Lease(node, lender, models)
@@ -139,8 +139,11 @@ class Nodes:
             gpus = int(resources.get("GPU", 0))
             node.backbones = [on_gpu.remote(setup, "cuda", cores // gpus or 1) for _ in range(gpus)]
         else:
-            count = min(cores, _LOCAL_ACTORS if is_local else _CLUSTER_ACTORS)
-            node.backbones = [backbone.remote(setup, "cpu", cores // count) for _ in range(count)]
+            # One queue for all cores, so that none idles while another has batches waiting.
+            count = min(cores, _LOCAL_BATCHES if is_local else _CLUSTER_BATCHES)
+            shared = backbone.options(max_concurrency=count)
+            node.backbones = [shared.remote(setup, "cpu", cores // count)]
+            node.batches_in_flight = count + 1
         if setup.speech_model is not None and node.backbones:
             share, device = (_SPEECH_GPU_SHARE, "cuda") if self._on_gpus else (0, "cpu")
             speech: Any = ray.remote(**pinned_to(node_id), num_gpus=share, max_restarts=-1)(

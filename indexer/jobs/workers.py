@@ -5,6 +5,7 @@ busy, and a decoder's crash costs only its own file. Each imports only what it r
 """
 
 import hashlib
+import queue
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from typing import Any
 
 import ray
 
-from gtpsearch.gtp.backbone.embedders import picture_embedder
+from gtpsearch.gtp.backbone.embedders import EmbedPictures, picture_embedder
 from gtpsearch.gtp.backbone.spec import backbone_files
 from gtpsearch.gtp.batching import joining
 from gtpsearch.gtp.errors import ModelError
@@ -48,13 +49,26 @@ class BackboneActor:
             import torch
 
             torch.set_num_threads(threads)
-        embed = picture_embedder(
-            setup.backbone or backbone_files(), device, threads, exact=setup.exact
-        )
+        files = setup.backbone or backbone_files()
+        self._load = partial(picture_embedder, files, device, threads, exact=setup.exact)
+        embed = self._load()
         self._embed = embed if device == "cpu" else joining(embed, most=GPU_REQUESTS)
+        self._owns_threads = runs_on_onnx(device) and threads > 1
+        self._free: queue.SimpleQueue[EmbedPictures] = queue.SimpleQueue()
+        self._free.put(embed)
 
     def embed(self, pictures: Pixels) -> Halves:
-        return self._embed(pictures)
+        """Calls that share a model would share its few threads, so each then gets its own."""
+        if not self._owns_threads:
+            return self._embed(pictures)
+        try:
+            embed = self._free.get_nowait()
+        except queue.Empty:
+            embed = self._load()
+        try:
+            return embed(pictures)
+        finally:
+            self._free.put(embed)
 
 
 class HeadActor:
