@@ -15,7 +15,7 @@ import pytest
 
 from gtpsearch.gtp import GtpSearchError
 from gtpsearch.indexer import index
-from gtpsearch.indexer.analyses.clips import Clips
+from gtpsearch.indexer.analyses.stills import Stills
 from gtpsearch.indexer.jobs.guard import guarded_environment, require_guard
 from gtpsearch.indexer.jobs.messages import Job
 from gtpsearch.indexer.jobs.pool import RayPool
@@ -190,9 +190,9 @@ def test_no_room_for_a_proxy_stops_the_run_and_blames_no_file(tmp_path, sample_s
 def test_a_bug_in_a_worker_comes_back_with_its_traceback(
     tmp_path, sample_store, monkeypatch, caplog
 ):
-    monkeypatch.setattr(Clips, "__init__", lambda self, exact: None)  # It arrives unfinished.
+    monkeypatch.setattr(Stills, "__init__", lambda self, exact: None)  # It arrives unfinished.
     (skipped,) = index(clock_video(tmp_path / "a.mp4", ticks(2))).skipped
     assert "a bug in gtpsearch (AttributeError" in skipped.reason
-    assert re.search(r'clips.py", line \d+, in compute', caplog.text)
+    assert re.search(r'stills.py", line \d+, in compute', caplog.text)
     with Store(None) as store:
         assert (store.failures(), failed_analyses(store)) == ({}, [])

@@ -13,7 +13,17 @@ from gtpsearch.indexer import index, prune
 from gtpsearch.indexer.store.writer import open_writer
 from scripts.servers import listening
 from tests.encoding import encode
-from tests.helpers import SCENES, clock_video, cropped_frame, frames_of, json_lines, run, srt, ticks
+from tests.helpers import (
+    SCENES,
+    clock_video,
+    cropped_frame,
+    frames_of,
+    json_lines,
+    run,
+    srt,
+    ticks,
+    wait_for,
+)
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
@@ -280,3 +290,17 @@ def test_signing_in_an_empty_store_indexing_and_an_error(page, tmp_path, monkeyp
         expect(page.locator("#results .name")).to_have_text("astronaut.mp4")
     page.get_by_role("searchbox").fill("a cat")
     expect(page.locator("#notice")).to_contain_text("The server cannot be reached.")
+
+
+def test_a_rough_video_is_marked_and_plays_until_it_is_refined(browser, corpus, tmp_path):
+    index(corpus / "reel.mp4", quick=True)
+    with listening("serve") as (url, _), browser.new_page() as page:
+        page.goto(f"{url}/?query={SCENES['cat']}")
+        expect(page.locator("#results .rough")).to_have_text("Rough")
+        expect(page.locator("#indexing")).to_contain_text("1 video is still rough")
+        wait_for(lambda: page.locator("#results video").evaluate("v => v.currentTime > 0"), 30)
+        index()
+        expect(page.locator("#indexing")).to_be_hidden()
+        page.reload()
+        expect(page.locator("#results li")).to_have_count(1)
+        expect(page.locator("#results .rough")).to_have_count(0)
