@@ -77,6 +77,14 @@ def rows(store: Path, query: str) -> set[tuple[object, ...]]:
         return set(connection.execute(query)) if made else set()
 
 
+def finished_in(store: Path) -> set[tuple[object, ...]]:
+    """The videos, and when each had its full pass."""
+    refined = (
+        "SELECT video, saved_us FROM analyses WHERE kind = 'clips' AND maker NOT LIKE '%quick'"
+    )
+    return rows(store, "SELECT number, id FROM videos") | rows(store, refined)
+
+
 def contents(store: Path, texts: list[str]) -> object:
     with Searcher(store) as searcher:
         answers = [searcher.search(text, k=1000, all=True) for text in texts]
@@ -102,7 +110,7 @@ def main(data: Path, work: Path) -> None:
     started = time.monotonic()
     index_until(library, work / "undisturbed", None, "both")
     whole_seconds, expected = time.monotonic() - started, contents(work / "undisturbed", texts)
-    choose, kills, after_progress = random.Random(0), 0, 0
+    choose, kills, after_progress, in_full_pass = random.Random(0), 0, 0, 0
     for stores in itertools.count(1):
         store = work / f"store{stores}"
         finished: set[tuple[object, ...]] = set()
@@ -112,16 +120,18 @@ def main(data: Path, work: Path) -> None:
             choose.uniform(0, 0.6 * whole_seconds) if kills < KILLS else None,
             list(VICTIMS)[kills % len(VICTIMS)],
         ):
-            now = rows(store, "SELECT number, id FROM videos")
+            now = finished_in(store)
             assert finished <= now, "Finished work was lost, or done again."
             kills, after_progress, finished = kills + 1, after_progress + (now != finished), now
-        assert finished <= rows(store, "SELECT number, id FROM videos")
+            in_full_pass += len(now) > VIDEOS
+        assert finished <= finished_in(store)
         assert contents(store, texts) == expected
         if kills == KILLS:
             break
     print(
-        f"{kills} kills, {after_progress} of them after that run had stored a video. No process "
-        f"stayed, and all {stores} stores equal the undisturbed one."
+        f"{kills} kills, {after_progress} of them after that run had stored a video, and "
+        f"{in_full_pass} in the full pass. No process stayed, and "
+        f"all {stores} stores equal the undisturbed one."
     )
     print(f"The longest that a process lingered, in seconds, by victim: {LINGERED}")
 

@@ -29,7 +29,7 @@ from gtpsearch.indexer.outputs import (
     SHOTS_FILE,
     Output,
 )
-from gtpsearch.indexer.plan import record_of
+from gtpsearch.indexer.scheduling.plan import record_of
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.store.clips import read_clips
 from gtpsearch.indexer.store.reader import Store

@@ -18,7 +18,7 @@ from gtpsearch.indexer.jobs.options import STALL_SECONDS, Options
 from gtpsearch.indexer.layout import check_height
 from gtpsearch.indexer.outputs import SHOTS
 from gtpsearch.indexer.report import IndexReport, OnProgress
-from gtpsearch.indexer.schedule import Listeners, Schedule
+from gtpsearch.indexer.scheduling.schedule import Listeners, Schedule
 from gtpsearch.indexer.sources.changes import absent_under, reachable
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location, Named, StrPath, locate, locate_all
@@ -108,8 +108,8 @@ def _fill(
     whole_store: bool = False,
 ) -> IndexReport:
     """Take in the files that are new or changed, then compute whatever is missing."""
-    intake = schedule.intake
-    found = roots.scan(present, intake.skip)
+    ledger = schedule.ledger
+    found = roots.scan(present, ledger.skip)
     if whole_store:
         found += roots.others(store.source_files(), found)
     everywhere = whole_store or bool(roots.patterns)
@@ -118,15 +118,15 @@ def _fill(
     covered = [source.path for source in changes.unseen] if whole_store else list(roots.patterns)
     absent = absent_under(covered, changes, store.source_files() if changes.unseen else ())
     return IndexReport(
-        indexed=len(intake.indexed),
-        unchanged=sum(path not in intake.indexed for path in changes.unchanged),
+        indexed=len(ledger.indexed),
+        unchanged=sum(path not in ledger.indexed for path in changes.unchanged),
         offline=len(absent.offline),
         missing=len(absent.missing),
-        reencoded=intake.computed[Encodings.kind],
-        subtitles=intake.computed[Subtitles.kind],
-        transcribed=intake.computed[Speech.kind],
-        skipped=intake.skipped,
-        upgraded=intake.computed[SHOTS],
+        reencoded=ledger.computed[Encodings.kind],
+        subtitles=ledger.computed[Subtitles.kind],
+        transcribed=ledger.computed[Speech.kind],
+        skipped=ledger.skipped,
+        upgraded=ledger.computed[SHOTS],
         rough=rough_count(store),
     )
 

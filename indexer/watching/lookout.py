@@ -1,6 +1,7 @@
 """Notice new and changed files, and tell of each once it has been fully written."""
 
 import logging
+import os
 import threading
 import time
 from collections import deque
@@ -20,7 +21,7 @@ from gtpsearch.indexer.watching.settling import Settling
 
 _TICK_MS = 500
 _LEAST_SECONDS_BETWEEN_SCANS, _LEAST_SECONDS_BETWEEN_LISTINGS = 5, 60  # A listing may be billed.
-_REST_PER_SCAN = 200  # So that scans of a large folder take 0.5% of the time.
+_REST_PER_SCAN = 100  # Times its processor time, and a tenth of that times its duration.
 _TICKS_BEFORE_WATCHING_AGAIN = 120
 _SUFFIXES = VIDEO_SUFFIXES.union(*(analysis.suffixes for analysis in OF_SIDE_FILES))
 
@@ -107,7 +108,7 @@ class Lookout:
         if not is_ours or (root := self._roots.holding(path)) is None:
             return
         seen = self._seen[root]
-        if not path.exists():
+        if not os.path.exists(path):
             self._tell(self._side_files([seen.pop(path)] if path in seen else []))
         elif self._roots.lists(path) and (is_new_folder or not is_folder(path)):
             found = self._roots.scan([path], self.warn, _SUFFIXES)
@@ -119,9 +120,9 @@ class Lookout:
         def find() -> list[SourceFile]:
             return self._roots.scan([root], self.warn, _SUFFIXES) if is_folder(root) else []
 
-        started, before = time.monotonic(), self._seen[root]
+        started, spent, before = time.monotonic(), time.thread_time(), self._seen[root]
         self._seen[root] = now = {file.path: file for file in self._guarded(find)}
-        rest = _REST_PER_SCAN * (time.monotonic() - started)
+        rest = _REST_PER_SCAN * max(time.thread_time() - spent, (time.monotonic() - started) / 10)
         self._settling.add(file for path, file in now.items() if before.get(path) != file)
         self._tell(self._side_files(file for path, file in before.items() if path not in now))
         is_local = isinstance(root, Path)

@@ -12,7 +12,7 @@ from gtpsearch.gtp.errors import GtpSearchError, InputError, NoStoreError
 from gtpsearch.indexer.jobs.options import Options
 from gtpsearch.indexer.report import IndexProgress, OnProgress
 from gtpsearch.indexer.run import NOTHING_NAMED, keeping_up, remember
-from gtpsearch.indexer.schedule import Schedule
+from gtpsearch.indexer.scheduling.schedule import Schedule
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location, Named, StrPath, locate_all
 from gtpsearch.indexer.sources.roots import Roots, is_folder
@@ -145,7 +145,7 @@ class Watcher:
             with self._lock:
                 left = {file.path: file for files in self._under_way for file in files}
                 self._arrived, self._under_way = left | self._arrived, []
-        if count := len(schedule.intake.indexed):
+        if count := len(schedule.ledger.indexed):
             _log.info("Up to date, after indexing %d file%s.", count, "s" * (count != 1))
 
     def _admit(self, schedule: Schedule) -> None:

@@ -8,7 +8,7 @@ from gtpsearch.gtp.backbone.spec import BACKBONE
 from gtpsearch.gtp.errors import VideoError
 from gtpsearch.gtp.head.file import SHIPPED_HEAD
 from gtpsearch.gtp.head.selection import open_head
-from gtpsearch.indexer import index, schedule
+from gtpsearch.indexer import index
 from gtpsearch.indexer import run as run_module
 from gtpsearch.indexer.analyses.base import Analysis
 from gtpsearch.indexer.analyses.clips import Clips
@@ -16,6 +16,7 @@ from gtpsearch.indexer.analyses.details import Details
 from gtpsearch.indexer.analyses.passes import Pass, passes
 from gtpsearch.indexer.analyses.stills import Stills
 from gtpsearch.indexer.outputs import Output
+from gtpsearch.indexer.scheduling import schedule
 from gtpsearch.indexer.status import status
 from gtpsearch.indexer.store import schema
 from gtpsearch.indexer.store.clips import read_clips

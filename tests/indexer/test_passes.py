@@ -10,11 +10,12 @@ import pytest
 from gtpsearch.gtp import InputError
 from gtpsearch.gtp.errors import VideoError
 from gtpsearch.gtp.files import fingerprint
-from gtpsearch.indexer import index, schedule
+from gtpsearch.indexer import index
 from gtpsearch.indexer.analyses.clips import Clips
 from gtpsearch.indexer.analyses.passes import Pass, passes
 from gtpsearch.indexer.jobs import tally
 from gtpsearch.indexer.jobs.tally import Footage, Tally
+from gtpsearch.indexer.scheduling import schedule
 from gtpsearch.indexer.sources import files
 from gtpsearch.indexer.store import writer
 from gtpsearch.indexer.store.clips import read_clips
@@ -174,7 +175,7 @@ def test_status_and_results_say_what_is_rough(library):
 @pytest.mark.embedded
 def test_work_starts_before_the_file_has_been_read_for_its_name(tmp_path, monkeypatch):
     video, events = clock_video(tmp_path / "a.mp4", ticks(120)), []
-    monkeypatch.setattr("gtpsearch.indexer.intake.fingerprint", None)
+    monkeypatch.setattr("gtpsearch.indexer.scheduling.intake.fingerprint", None)
     monkeypatch.setattr(files, "_PIECE_BYTES", video.stat().st_size // 10)
     embed = ProjectionModels.embed
 

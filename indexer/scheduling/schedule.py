@@ -6,11 +6,13 @@ from functools import partial
 
 from gtpsearch.indexer.analyses.decoding import Decoding
 from gtpsearch.indexer.analyses.passes import OF_SIDE_FILES, passes
-from gtpsearch.indexer.intake import Intake
 from gtpsearch.indexer.jobs.dispatcher import QUICK_RANK, Dispatcher
 from gtpsearch.indexer.jobs.options import Options
-from gtpsearch.indexer.plan import Planner
 from gtpsearch.indexer.report import OnProgress
+from gtpsearch.indexer.scheduling.intake import Intake
+from gtpsearch.indexer.scheduling.ledger import Ledger
+from gtpsearch.indexer.scheduling.plan import Planner
+from gtpsearch.indexer.scheduling.upkeep import Upkeep
 from gtpsearch.indexer.sources.changes import Changes, compare
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location
@@ -39,7 +41,9 @@ class Schedule:
         )
         self._passes = passes(head, decoding, options.speech_model)[: 1 if quick else None]
         self._dispatcher = Dispatcher(options, head, listeners.on_progress)
-        self.intake = Intake(writer, self._dispatcher, listeners.on_saved)
+        self.ledger = Ledger(writer, listeners.on_saved)
+        self._intake = Intake(writer, self._dispatcher, self.ledger)
+        self._upkeep = Upkeep(writer, self._dispatcher, self.ledger)
 
     def add(
         self,
@@ -51,17 +55,17 @@ class Schedule:
         on_done: Callable[[], None] = lambda: None,
     ) -> Changes:
         """With `everywhere`, other stored videos also get what their proxy videos can give."""
-        store, intake = self._writer.store, self.intake
+        store, upkeep = self._writer.store, self._upkeep
         held = store.source_files()
         changes = compare(found, held, {} if retry_failed else store.failures())
         planner = Planner(
-            self._writer, found, roots.excludes, intake.skip, retry_failed=retry_failed
+            self._writer, found, roots.excludes, self.ledger.skip, retry_failed=retry_failed
         )
 
         def read_side_files(files: Mapping[Location, int]) -> None:
             for analysis in OF_SIDE_FILES:
                 for need in planner.of_side_files(analysis, files):
-                    intake.compute_here(need)
+                    upkeep.compute_here(need)
 
         def compute(rank: int) -> None:
             if rank == QUICK_RANK + 1 and changes.changed:
@@ -70,10 +74,10 @@ class Schedule:
                 on_done()
                 return
             needs = planner.needs(self._passes[rank].analyses, everywhere=everywhere)
-            intake.compute(rank, self._passes[rank].stage, needs, partial(compute, rank + 1))
+            upkeep.compute(rank, self._passes[rank].stage, needs, partial(compute, rank + 1))
 
         read_side_files({source.path: held[source] for source in found if source in held})
-        intake.take(
+        self._intake.take(
             changes, self._passes[QUICK_RANK], read_side_files, partial(compute, QUICK_RANK)
         )
         return changes

@@ -1,0 +1,1 @@
+"""Decide what to compute and in which order, and save what comes back."""
