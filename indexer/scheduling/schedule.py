@@ -1,5 +1,6 @@
 """Take files through the passes, one pass after another. More files may join on the way."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -42,8 +43,11 @@ class Schedule:
         self._passes = passes(head, decoding, options.speech_model)[: 1 if quick else None]
         self._dispatcher = Dispatcher(options, head, listeners.on_progress)
         self.ledger = Ledger(writer, listeners.on_saved)
-        self._intake = Intake(writer, self._dispatcher, self.ledger)
+        self._intake = Intake(
+            writer, self._dispatcher, self.ledger, self._passes[QUICK_RANK], self._read_side_files
+        )
         self._upkeep = Upkeep(writer, self._dispatcher, self.ledger)
+        self._planners: dict[Location, Planner] = {}
 
     def add(
         self,
@@ -55,17 +59,12 @@ class Schedule:
         on_done: Callable[[], None] = lambda: None,
     ) -> Changes:
         """With `everywhere`, other stored videos also get what their proxy videos can give."""
-        store, upkeep = self._writer.store, self._upkeep
+        store = self._writer.store
         held = store.source_files()
         changes = compare(found, held, {} if retry_failed else store.failures())
         planner = Planner(
             self._writer, found, roots.excludes, self.ledger.skip, retry_failed=retry_failed
         )
-
-        def read_side_files(files: Mapping[Location, int]) -> None:
-            for analysis in OF_SIDE_FILES:
-                for need in planner.of_side_files(analysis, files):
-                    upkeep.compute_here(need)
 
         def compute(rank: int) -> None:
             if rank == QUICK_RANK + 1 and changes.changed:
@@ -74,12 +73,11 @@ class Schedule:
                 on_done()
                 return
             needs = planner.needs(self._passes[rank].analyses, everywhere=everywhere)
-            upkeep.compute(rank, self._passes[rank].stage, needs, partial(compute, rank + 1))
+            self._upkeep.compute(rank, self._passes[rank].stage, needs, partial(compute, rank + 1))
 
-        read_side_files({source.path: held[source] for source in found if source in held})
-        self._intake.take(
-            changes, self._passes[QUICK_RANK], read_side_files, partial(compute, QUICK_RANK)
-        )
+        self._planners.update((source.path, planner) for source in found)
+        self._read_side_files({source.path: held[source] for source in found if source in held})
+        self._intake.take(changes, partial(compute, QUICK_RANK))
         return changes
 
     def run(self, between: Callable[[], None] = lambda: None) -> None:
@@ -89,3 +87,11 @@ class Schedule:
         finally:
             self._dispatcher.close()
         self._writer.drop_unlinked()
+
+    def _read_side_files(self, files: Mapping[Location, int]) -> None:
+        """By each file's latest planner, which has the newest listing of its folder."""
+        for planner, paths in itertools.groupby(files, self._planners.__getitem__):
+            some = {path: files[path] for path in paths}
+            for analysis in OF_SIDE_FILES:
+                for need in planner.of_side_files(analysis, some):
+                    self._upkeep.compute_here(need)

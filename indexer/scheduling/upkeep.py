@@ -33,6 +33,7 @@ class Upkeep:
     def __init__(self, writer: StoreWriter, dispatcher: Dispatcher, ledger: Ledger) -> None:
         self._writer, self._dispatcher, self._ledger = writer, dispatcher, ledger
         self._models: Any = LocalModels(writer.store.head_path())  # Only a part of `Models`.
+        self._started: set[tuple[object, ...]] = set()
 
     def compute(
         self, rank: int, stage: Stage, needs: Sequence[Need], then: Callable[[], None]
@@ -67,11 +68,15 @@ class Upkeep:
     def _compute_on_ray(self, need: Need) -> None:
         def ended(outcome: Outcome) -> None:
             if seen.has_changed():
+                self._started.remove(key)
                 self._ledger.skip(job.source, CHANGED)
             else:
                 self._finish(need, job, outcome)
 
         assert need.input is not None
+        if (key := (need.video, need.input, *need.records.values())) in self._started:
+            return  # A watcher has told of its file twice.
+        self._started.add(key)
         job = self._job(need, need.input.path)
         try:
             seen = Sighting.now(need.input)

@@ -14,6 +14,8 @@ from gtpsearch.gtp import InputError, StoreError
 from gtpsearch.indexer import index, prune
 from gtpsearch.indexer.jobs.messages import Advanced, News
 from gtpsearch.indexer.jobs.options import Options
+from gtpsearch.indexer.scheduling.schedule import Listeners, Schedule
+from gtpsearch.indexer.sources.roots import Roots
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.writer import open_writer
 from gtpsearch.indexer.watching import lookout, settling
@@ -142,6 +144,28 @@ def test_a_new_file_does_not_wait_for_the_full_pass(library, watching, computed,
     clock_video(library / "c.mp4", ticks(1), shade=99)
     wait_for(lambda: len(computed) == 3, 30)
     assert computed == ["a.mp4", "c.mp4", "b.MKV"]
+
+
+def test_files_that_are_told_of_twice_are_computed_once(library, computed, made_up_backbone):
+    """As when subtitles arrive while their video waits."""
+    roots, jobs, submit = Roots({library: []}), [], InlinePool.submit
+    found = roots.scan([library], print)
+
+    def tell_again():
+        if len(jobs) in told_after:
+            told_after.remove(len(jobs))
+            (library / "a.srt").write_text(srt((1, 2, "purple submarine")))
+            schedule.add(found[len(jobs) == 1 :], roots)
+
+    with open_writer(None) as writer, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(InlinePool, "submit", lambda *a: (jobs.append(a[1]), submit(*a)))
+        patch.setattr(InlinePool, "slots", 1)
+        told_after, schedule = [1, 3], Schedule(writer, Options("cpu"), Listeners(lambda _: None))
+        schedule.add(found, roots)
+        schedule.run(tell_again)
+    assert (len(jobs), sorted(computed), told_after) == (4, ["a.mp4", "b.MKV"], [])
+    with Searcher() as searcher:
+        assert searcher.search("purple submarine")[0].line.text == "purple submarine"
 
 
 def test_it_waits_for_another_writer(library, watching, caplog):
