@@ -38,7 +38,7 @@ function indexingText({ indexing, videos, rough }, progress) {
   const parts = [
     indexing && `Indexing is in progress: ${counted(videos, "video")} so far.`,
     rough && `${counted(rough, "video")} ${rough === 1 ? "is" : "are"} still rough, with stills for thumbnails.`,
-    rough && !indexing && "To refine, run “gtpsearch index”.",
+    rough && !indexing && "The next indexing run refines them.",
     minutes && `About ${time} left${progress.quick ? " until all can be searched" : ""}.`,
   ];
   return parts.filter(Boolean).join(" ");

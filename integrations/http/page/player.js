@@ -30,7 +30,7 @@ function load(url, seconds, note = "", otherwise = null) {
 
 function playFrom(seconds, summaryUrl = null) {
   const urls = summaryUrl ? [summaryUrl] : [video.source, video.proxy];
-  const fromProxy = (why) => load(video.proxy, seconds, `${why} This is its small silent copy.`);
+  const fromProxy = (why) => load(video.proxy, seconds, `${why} This is its small silent copy${video.rough ? ", of stills for now" : ""}.`);
   const unplayable = () => fromProxy("This browser cannot play the file.");
   if (screen.readyState && urls.includes(screen.getAttribute("src"))) {
     screen.currentTime = screen.seekable.start(0) + seconds;

@@ -159,7 +159,8 @@ def test_queries_work_during_indexing_and_a_killed_run_resumes(tmp_path, sample_
         assert "Another process is indexing" in run("index", corpus, status=1).stderr
         command.kill()
         command.communicate()
-        assert index(corpus).unchanged == 4
+        report = index(corpus)  # The kill may have come between the passes.
+        assert (report.unchanged, report.indexed) in ((3, 1), (4, 0))
         with Searcher(sample_store) as undisturbed:
             answers = [s.search("an astronaut", all=True) for s in (searcher, undisturbed)]
     for ours, theirs in zip(*answers, strict=True):
