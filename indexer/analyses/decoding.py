@@ -3,7 +3,8 @@
 import contextlib
 import json
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import TextIO
@@ -19,7 +20,13 @@ from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer.analyses.base import Work
 from gtpsearch.indexer.analyses.features import FeatureWriter, contrast_of
 from gtpsearch.indexer.layout import MAX_HEIGHT, PROXY_HEIGHT
-from gtpsearch.indexer.media.decode import VideoReader, is_hd, middle_of_clip, open_video
+from gtpsearch.indexer.media.decode import (
+    DecodedClip,
+    VideoReader,
+    is_hd,
+    middle_of_clip,
+    open_video,
+)
 from gtpsearch.indexer.media.hardware import hardware_decoder
 from gtpsearch.indexer.media.proxy_video import write_proxy_video
 from gtpsearch.indexer.media.shots.splitter import Shot, Splitter
@@ -30,6 +37,8 @@ from gtpsearch.indexer.outputs import (
     SHOT_FEATURES_FILE,
     SHOTS_FILE,
 )
+
+_CLIPS_AHEAD = 2
 
 
 @dataclass(frozen=True)
@@ -74,6 +83,8 @@ class Decoding:
             (folder / CONTRASTS_FILE).open("w") as contrasts,
             (folder / SHOT_FEATURES_FILE).open("wb") as shot_features_file,
             (folder / SHOTS_FILE).open("w") as shots,
+            # A short shot's picture is made from a preview, so those are never small.
+            contextlib.closing(_read_ahead(reader.clips(max(PROXY_HEIGHT, height)))) as clips,
         ):
             features = FeatureWriter(features_file, work.models, self.exact)
             shot_features = FeatureWriter(shot_features_file, work.models, self.exact)
@@ -84,8 +95,7 @@ class Decoding:
                 lambda pixels, starts_shot: write(ready.popleft() or pixels, starts_shot),
                 on_shot,
             )
-            # A short shot's picture is made from a preview, so those are never small.
-            for number, clip in enumerate(reader.clips(max(PROXY_HEIGHT, height))):
+            for number, clip in enumerate(clips):
                 if embed_clips:
                     features.add(clip.picture, work.feature_at(middle_of_clip(number, reader.fps)))
                     print(contrast_of(clip.picture), file=contrasts)
@@ -97,6 +107,18 @@ class Decoding:
             features.finish()
             shot_features.finish()
         return reader, clip.end_seconds
+
+
+def _read_ahead(clips: Iterator[DecodedClip]) -> Generator[DecodedClip, None, None]:
+    """In a thread, so that the decoder goes on while the proxy video's encoder catches up."""
+    thread = ThreadPoolExecutor(1)
+    try:
+        coming = deque(thread.submit(next, clips, None) for _ in range(_CLIPS_AHEAD))
+        while clip := coming.popleft().result():
+            coming.append(thread.submit(next, clips, None))
+            yield clip
+    finally:
+        thread.shutdown(cancel_futures=True)
 
 
 def _write_shot(file: TextIO, features: FeatureWriter, shot: Shot) -> None:

@@ -18,7 +18,7 @@ from gtpsearch.indexer.media.decode import middle_of_clip
 from gtpsearch.indexer.media.frames import NO_FRAME, Frames, check_duration
 
 # A short video gets more, since each of its few stills counts for more.
-_SHORT_VIDEO_SECONDS, _SECONDS_APART_IF_SHORT, _SECONDS_APART = 60, 6, 8
+_SHORT_VIDEO_SECONDS, _SECONDS_APART_IF_SHORT, _SECONDS_APART = 60, 7, 10
 _LONGEST_GAP_SECONDS = 10
 _CHEAP_PIXELS = 15 * 1920 * 1080  # Decoding these takes half as long as a run of the backbone.
 _REORDERED_SECONDS = 0.6  # A frame that is marked as unneeded may serve another this close to it.
