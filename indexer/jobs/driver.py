@@ -42,8 +42,15 @@ def main(home: Path) -> None:
     except Exception as error:  # noqa: BLE001 (the parent reports it)
         send(Stopped(f"Ray did not start: {error}"))
         return
+    _give_way()
     while True:
         threading.Thread(target=_relay, args=(run, inbox.get(), send), daemon=True).start()
+
+
+def _give_way() -> None:
+    """Ray lowers its workers' priority. Where Linux shares cores by session, that is not enough."""
+    with contextlib.suppress(OSError):
+        Path("/proc/self/autogroup").write_text("10")
 
 
 def _relay(
