@@ -19,7 +19,7 @@ from gtpsearch.indexer.media.frames import NO_FRAME, Frames, check_duration
 
 # A short video gets more, since each of its few stills counts for more.
 _SHORT_VIDEO_SECONDS, _SECONDS_APART_IF_SHORT, _SECONDS_APART = 60, 7, 10
-_LONGEST_GAP_SECONDS = 10
+_NEAR_ENOUGH_SECONDS = 8
 _CHEAP_PIXELS = 15 * 1920 * 1080  # Decoding these takes half as long as a run of the backbone.
 _REORDERED_SECONDS = 0.6  # A frame that is marked as unneeded may serve another this close to it.
 _MAX_HELD_PACKETS = 5000
@@ -141,7 +141,7 @@ class StillReader:
             yield from self._want(nearest.shown)
         elif self._last_wanted < 0:  # Not the very first frame, which is often black.
             yield from self._want(min(target, middle_of_clip(0, self._frames.fps)))
-        elif target - self._last_wanted > _LONGEST_GAP_SECONDS:
+        elif target - self._last_wanted > _NEAR_ENOUGH_SECONDS:
             yield from self._want(target)
 
     def _count_until(self, seconds: float) -> int:

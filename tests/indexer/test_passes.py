@@ -174,7 +174,7 @@ def test_status_and_results_say_what_is_rough(library):
 
 @pytest.mark.embedded
 def test_work_starts_before_the_file_has_been_read_for_its_name(tmp_path, monkeypatch):
-    video, events = clock_video(tmp_path / "a.mp4", ticks(120)), []
+    video, events = clock_video(tmp_path / "a.mp4", ticks(200)), []
     monkeypatch.setattr("gtpsearch.indexer.scheduling.intake.fingerprint", None)
     monkeypatch.setattr(files, "_PIECE_BYTES", video.stat().st_size // 10)
     embed = ProjectionModels.embed

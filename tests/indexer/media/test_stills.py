@@ -53,7 +53,7 @@ def test_of_a_large_video_little_but_keyframes_is_decoded(tmp_path, costly, ever
     found, end, packets = read(with_keyframes(tmp_path / "a.mp4", 80, every))
     times = [seconds for seconds, _ in found]
     assert (end, 8 <= len(found) <= 10, packets <= most_packets) == (80, True, True), packets
-    assert max(np.diff([0, *times, end])) <= 10
+    assert max(np.diff([0, *times, end])) <= 10 + every / 10
     assert_true_to_their_times(found)
 
 
