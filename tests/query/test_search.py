@@ -140,9 +140,11 @@ def test_command_answers_a_batch_in_json(sample_store, corpus, tmp_path):
         "line",
         "spans",
         "poster",
+        "rough",
         "sure",
         "thumbnail",
     ]
+    assert first["rough"] is False
     assert list(first["clips"][0]) == ["start", "end", "score"]
     assert first["thumbnail"].startswith(str(tmp_path / "out"))
     assert absent["results"] == []
