@@ -48,12 +48,16 @@ def test_a_small_video_gives_the_frames_that_the_full_pass_looks_at(tmp_path):
     assert_true_to_their_times(found)
 
 
-@pytest.mark.parametrize(("every", "most_packets"), [(1, 11), (15, 22), (100, 20)])
-def test_of_a_large_video_little_but_keyframes_is_decoded(tmp_path, costly, every, most_packets):
+@pytest.mark.parametrize(
+    ("every", "most_packets", "longest_gap"), [(1, 11, 10), (15, 22, 10.5), (100, 20, 10)]
+)
+def test_of_a_large_video_little_but_keyframes_is_decoded(
+    tmp_path, costly, every, most_packets, longest_gap
+):
     found, end, packets = read(with_keyframes(tmp_path / "a.mp4", 80, every))
     times = [seconds for seconds, _ in found]
     assert (end, 8 <= len(found) <= 10, packets <= most_packets) == (80, True, True), packets
-    assert max(np.diff([0, *times, end])) <= 10 + every / 10
+    assert max(np.diff([0, *times, end])) <= longest_gap
     assert_true_to_their_times(found)
 
 
