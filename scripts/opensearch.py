@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from scripts.conda import USER, installed, running
@@ -11,7 +11,9 @@ PACKAGE = "opensearch=3.5"
 
 
 @contextmanager
-def opensearch(micromamba: str = "micromamba") -> Iterator[str]:
+def opensearch(
+    micromamba: str = "micromamba", more_settings: Mapping[str, str] | None = None
+) -> Iterator[str]:
     """Yields its URL."""
     with installed(micromamba, PACKAGE) as folder:
         home = shutil.copytree(folder / "env/libexec/opensearch", folder / "home")
@@ -25,6 +27,7 @@ def opensearch(micromamba: str = "micromamba") -> Iterator[str]:
             "transport.port": "0",
             "node.portsfile": "true",
             "cluster.routing.allocation.disk.threshold_enabled": "false",
+            **(more_settings or {}),
         }
         environment = {
             "PATH": os.defpath,

@@ -19,6 +19,7 @@ from gtpsearch.query.embedder import Embedder
 from scripts import cluster
 from scripts.opensearch import opensearch
 from scripts.samples import write_samples
+from tests.borrowed_server import borrowed_server
 from tests.helpers import InlinePool, ProjectionModels, clock_video, made_up_sentence, ticks
 
 settings.register_profile(
@@ -30,6 +31,18 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("quick")
+
+# These are for GTPSEARCH_TEST_SERVER alone. No test, mock or child process gets them.
+_SERVER_SETTINGS = {n: os.environ.pop(n) for n in [*os.environ] if n.startswith("GTPSEARCH_ES_")}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "server: uses the search server, which may be your own")
+
+
+def pytest_itemcollected(item):
+    if "server" in item.fixturenames:
+        item.add_marker("server")
 
 
 @pytest.fixture(autouse=True)
@@ -66,8 +79,11 @@ def program():
 
 @pytest.fixture(scope="session")
 def server(program):
-    """The URL of a real OpenSearch."""
-    with opensearch(program("micromamba")) as url:
+    """The URL of a real OpenSearch, or of a front to the server at GTPSEARCH_TEST_SERVER."""
+    own = os.environ.get("GTPSEARCH_TEST_SERVER")
+    with (
+        borrowed_server(own, _SERVER_SETTINGS) if own else opensearch(program("micromamba")) as url
+    ):
         yield url
 
 
