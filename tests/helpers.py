@@ -184,8 +184,11 @@ def proxy_video_ids():
 
 
 def held():
+    """A video that a running watcher replaces between the two reads is left out."""
     with Store(None) as store:
-        return {store.path_of(video).name: video.clip_count for video in store.videos().values()}
+        videos = store.videos()
+        paths = store.paths_of(videos.values())
+    return {path.name: videos[number].clip_count for number, path in paths.items()}
 
 
 def made_up_sentence(words=5, seed=0, vector=None):
