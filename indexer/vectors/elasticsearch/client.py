@@ -18,36 +18,65 @@ _TIMEOUT_SECONDS = 120
 _BULK_TRIES = 5
 _FIRST_PAUSE_SECONDS = 0.5
 _BUSY = 429
+_CREDENTIALS = "GTPSEARCH_ES_API_KEY, or GTPSEARCH_ES_USER and GTPSEARCH_ES_PASSWORD"
+_ADVICE = {401: f" Check {_CREDENTIALS}.", 403: " docs/vectors.md lists the privileges needed."}
+
+
+def credential_headers(environment: Mapping[str, str]) -> dict[str, str]:
+    if key := environment.get("GTPSEARCH_ES_API_KEY"):
+        return {"authorization": f"ApiKey {key}"}
+    if user := environment.get("GTPSEARCH_ES_USER"):
+        password = environment.get("GTPSEARCH_ES_PASSWORD", "")
+        return {"authorization": basic_auth_to_header((user, password))}
+    return {}
+
+
+class RefusedError(StoreError):
+    """The server answered with an error, whose type is `kind`."""
+
+    status = 0
+    kind = reason = ""
 
 
 class ServerClient:
-    """Credentials come from the environment, so that they never reach the store or a log."""
+    """Credentials come from the environment, so that they never reach the store or a log.
 
-    def __init__(self, url: str) -> None:
+    `advice` ends the message when there is no server at the URL.
+    """
+
+    def __init__(self, url: str, *, advice: str = "") -> None:
         if "@" in url:
             raise InputError(
-                "Leave credentials out of the URL, which the store keeps. Set "
-                "GTPSEARCH_ES_API_KEY, or GTPSEARCH_ES_USER and GTPSEARCH_ES_PASSWORD."
+                "Leave credentials out of the URL, which may be stored or logged. "
+                f"Set {_CREDENTIALS}."
             )
         try:
             node = url_to_node_config(url, use_default_ports_for_scheme=True)
             if node.scheme == "https":
                 node = node.replace(ca_certs=os.environ.get("GTPSEARCH_ES_CA_FILE"))
+            elif node.scheme != "http":  # A misspelt https would send the credentials in the clear.
+                raise ValueError(f"{node.scheme} is neither http nor https")
             self._transport = elastic_transport.Transport([node], max_retries=0)
         except ValueError as error:
-            raise InputError(
-                f'The vector index must be "faiss" or a URL such as http://localhost:9200: {error}'
-            ) from error
-        self.url = url
-        self._headers = {"accept": "application/json"}
-        if key := os.environ.get("GTPSEARCH_ES_API_KEY"):
-            self._headers["authorization"] = f"ApiKey {key}"
-        elif user := os.environ.get("GTPSEARCH_ES_USER"):
-            password = os.environ.get("GTPSEARCH_ES_PASSWORD", "")
-            self._headers["authorization"] = basic_auth_to_header((user, password))
+            message = f"A search server needs a URL such as http://localhost:9200: {error}."
+            raise InputError(f"{message} {advice}".strip()) from error
+        self.url, self._advice = url, advice
+        self._headers = {"accept": "application/json", **credential_headers(os.environ)}
+
+    def close(self) -> None:
+        self._transport.close()
 
     def request(self, method: str, target: str, body: object = None, *, allow: str = "") -> Any:
         """The response's JSON, or None if the error is of the type to `allow`."""
+        try:
+            return self.whole(self.unchecked(method, target, body))
+        except RefusedError as error:
+            if allow and error.kind == allow:
+                return None
+            raise
+
+    def unchecked(self, method: str, target: str, body: object = None) -> dict[str, Any]:
+        """The response's JSON, even if some shards had no part in it."""
         kind = "application/x-ndjson" if isinstance(body, list) else "application/json"
         try:
             meta, answer = self._transport.perform_request(
@@ -58,18 +87,23 @@ class ServerClient:
                 request_timeout=_TIMEOUT_SECONDS,
             )
         except elastic_transport.TransportError as error:
-            raise StoreError(
-                f"The vector index at {self.url} does not answer: {error} "
-                "`--vectors faiss` works without it."
-            ) from error
+            message = f"The search server at {self.url} does not answer: {error} {self._advice}"
+            raise StoreError(message.strip()) from error
         if meta.status < 300 and isinstance(answer, dict):
-            if answer.get("timed_out") or answer.get("_shards", {}).get("failed"):
-                raise self.refusal(meta.status, answer.get("_shards"))
             return answer
-        error_body = answer.get("error") if isinstance(answer, dict) else answer
-        if isinstance(error_body, dict) and error_body.get("type") == allow:
-            return None
-        raise self.refusal(meta.status, error_body)
+        detail = answer.get("error", answer) if isinstance(answer, dict) else answer
+        raise self.refusal(meta.status, detail)
+
+    def whole(self, answer: dict[str, Any]) -> dict[str, Any]:
+        """A search can leave out a shard or a remote cluster without counting it as failed."""
+        shards, clusters = answer.get("_shards", {}), answer.get("_clusters", {})
+        absent = "hits" in answer and any(
+            part.get("successful", 0) < part.get("total", 0) for part in (shards, clusters)
+        )
+        if absent or shards.get("failed") or answer.get("timed_out"):
+            keys = ("timed_out", "_clusters", "_shards")
+            raise self.refusal(200, {key: answer[key] for key in keys if key in answer})
+        return answer
 
     def bulk_index(self, index: str, documents: Mapping[str, object]) -> None:
         """A bulk answers 200 whatever became of its items, so each one is checked.
@@ -90,6 +124,15 @@ class ServerClient:
             ids = [item["_id"] for item in failed]
             time.sleep(_FIRST_PAUSE_SECONDS * 2 ** (tried - 1))
 
-    def refusal(self, status: int, detail: object) -> StoreError:
+    def refusal(self, status: int, detail: object) -> RefusedError:
+        if isinstance(detail, dict) and "reason" in detail:  # The root cause mostly repeats it.
+            detail = {key: value for key, value in detail.items() if key != "root_cause"}
         text = json.dumps(detail, default=repr)[:500]
-        return StoreError(f"The vector index at {self.url} failed with status {status}: {text}")
+        error = RefusedError(
+            f"The search server at {self.url} failed with status {status}: {text}"
+            f"{_ADVICE.get(status, '')}"
+        )
+        error.status = status
+        if isinstance(detail, dict):
+            error.kind, error.reason = detail.get("type", ""), detail.get("reason") or ""
+        return error

@@ -4,10 +4,8 @@ import base64
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
+from gtpsearch.gtp.runtimes.on_numpy import Floats
 
 Json = dict[str, Any]
 
@@ -17,9 +15,10 @@ MAX_HITS = 10_000  # The servers' limit on size, k and num_candidates alike.
 class Dialect(ABC):
     mapping: ClassVar[Json]
     settings: ClassVar[Json] = {}
+    has_graph = True
 
-    def value(self, feature: NDArray[np.float16]) -> object:
-        return feature.tolist()
+    def value(self, feature: Floats) -> object:
+        return feature.astype(float).round(7).tolist()
 
     @abstractmethod
     def search(self, vector: list[float], size: int, among: Json) -> Json:
@@ -65,6 +64,7 @@ class Script(Dialect):
     """
 
     mapping: ClassVar[Json] = {"type": "binary", "doc_values": True}
+    has_graph = False
 
     _COSINE = """
         BytesRef stored = doc['vector'].value;
@@ -81,7 +81,7 @@ class Script(Dialect):
         return Math.max(0, (1 + sum) / 2);
     """
 
-    def value(self, feature: NDArray[np.float16]) -> object:
+    def value(self, feature: Floats) -> object:
         return base64.b64encode(feature.astype("<f4").tobytes()).decode()
 
     def search(self, vector: list[float], size: int, among: Json) -> Json:
@@ -93,3 +93,4 @@ class Script(Dialect):
 
 
 DIALECTS = {dialect.mapping["type"]: dialect for dialect in (DenseVector(), KnnVector(), Script())}
+"""By the type of their field, in order of preference."""

@@ -1,78 +1,80 @@
-"""A vector index on Elasticsearch or OpenSearch, with one document for each feature."""
+"""A vector index on Elasticsearch or OpenSearch, with one document for each distinct feature."""
 
+import logging
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.errors import StoreError
+from gtpsearch.gtp.runtimes.on_numpy import widened
 from gtpsearch.indexer.store.clips import Features, feature_counts, read_features
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.records import clips_saved
 from gtpsearch.indexer.vectors.base import Match, VectorIndex
-from gtpsearch.indexer.vectors.elasticsearch.client import ServerClient
-from gtpsearch.indexer.vectors.elasticsearch.dialects import DIALECTS, MAX_HITS, Dialect, Json
+from gtpsearch.indexer.vectors.elasticsearch.client import RefusedError, ServerClient
+from gtpsearch.indexer.vectors.elasticsearch.creation import prepare_index
+from gtpsearch.indexer.vectors.elasticsearch.dialects import MAX_HITS, Json
+from gtpsearch.indexer.vectors.elasticsearch.repeats import distinct_rows, nudge
 
 _CLIPS_PER_BULK = 256
 _VIDEOS_PER_REQUEST = 5000
 _MAX_TERMS = 65_536  # The servers' limit for one terms query.
+_FORBIDDEN = 403
+
+_log = logging.getLogger(__name__)
+
+
+class _Held(NamedTuple):
+    """How many documents a video has, how many they say it should, and the oldest one's time.
+
+    `total` is 0 for those of earlier versions, which sent every feature.
+    """
+
+    documents: int
+    total: int
+    saved_us: int
 
 
 class ElasticsearchIndex(VectorIndex):
     def __init__(self, store: Store, url: str) -> None:
         super().__init__(store)
-        self._client = ServerClient(url)
+        self._client = ServerClient(url, advice="`--vectors faiss` works without one.")
         # Named for the store, because video numbers mean something else in any other.
         self._name = f"gtpsearch-{store.setting('id')}"
-        self._dialect = self._existing_dialect() or self._create()
+        self._dialect = prepare_index(self._client, self._name)
         self._unsent: dict[str, object] = {}
-        self._changed = False
-
-    def _existing_dialect(self) -> Dialect | None:
-        found = self._client.request(
-            "GET", f"/{self._name}/_mapping", allow="index_not_found_exception"
-        )
-        if found is None:
-            return None
-        fields = next(iter(found.values()))["mappings"].get("properties", {})
-        if (dialect := DIALECTS.get(fields.get("vector", {}).get("type"))) is None:
-            raise StoreError(
-                f"The index {self._name} at {self._client.url} has a mapping that is not ours. "
-                "Delete it, and it will be rebuilt."
-            )
-        return dialect
-
-    def _create(self) -> Dialect:
-        kind = "dense_vector"
-        if self._client.request("GET", "/")["version"].get("distribution") == "opensearch":
-            nodes = self._client.request("GET", "/_nodes/plugins")["nodes"].values()
-            plugins = {plugin["name"] for node in nodes for plugin in node["plugins"]}
-            kind = "knn_vector" if "opensearch-knn" in plugins else "binary"
-        dialect, number = DIALECTS[kind], {"type": "long"}
-        body = {
-            # A fixed replica would turn a cluster of one node yellow.
-            "settings": {"index.auto_expand_replicas": "0-1", **dialect.settings},
-            "mappings": {
-                "properties": {"video": number, "saved_us": number, "vector": dialect.mapping}
-            },
-        }
-        self._client.request(
-            "PUT", f"/{self._name}", body, allow="resource_already_exists_exception"
-        )
-        return dialect
+        self._changed = self._read_only = False
 
     def _update(self, *, thorough: bool) -> None:
+        try:
+            if thorough or not self._read_only:
+                self._catch_up()
+        except RefusedError as error:
+            if thorough or error.status != _FORBIDDEN:
+                raise
+            self._read_only = True
+            _log.warning(
+                "Searches can miss new videos until `gtpsearch index` has sent their vectors, "
+                "which this process may not do: %s",
+                error.reason,
+            )
+        finally:
+            self._unsent = {}
+
+    def _catch_up(self) -> None:
         # In this order, a video that an indexer adds meanwhile is never taken for a removed one.
         held, saved = self._held(), clips_saved(self._store)
-        counts = feature_counts(self._store)
-        wanted = {n: (counts[n], saved[n]) for n in saved if n in counts}
-        self._remove(held.keys() - wanted.keys())
-        behind = [number for number in wanted if held.get(number) != wanted[number]]
+        self._remove(held.keys() - saved.keys())
+        counts = {} if all(one.total for one in held.values()) else feature_counts(self._store)
+        wanted = {n: one.total or counts.get(n) for n, one in held.items()}
+        whole = {n: one.saved_us for n, one in held.items() if one.documents == wanted[n]}
+        behind = [number for number in saved if whole.get(number) != saved[number]]
         for number, features in read_features(self._store, behind):
             self._add(number, features, saved[number])
         self._send()
         self._refresh()
-        # A video's new features have overwritten most of its old ones, so it was never absent.
+        # A video's old features go only now, so it was never absent.
         self._remove([number for number in behind if number in held], unless_saved=saved)
         self._refresh()
 
@@ -81,31 +83,35 @@ class ElasticsearchIndex(VectorIndex):
             self._client.request("POST", f"/{self._name}/_refresh")
             self._changed = False
 
-    def _held(self) -> dict[int, tuple[int, int]]:
-        """Each video's documents, and when the oldest was saved. A server can be left with part."""
-        held: dict[int, tuple[int, int]] = {}
-        oldest = {"oldest": {"min": {"field": "saved_us", "missing": 0}}}
+    def _held(self) -> dict[int, _Held]:
+        """A server can be left with part of a video."""
+        held: dict[int, _Held] = {}
+        least = {field: {"min": {"field": field, "missing": 0}} for field in ("total", "saved_us")}
         sources = [{"video": {"terms": {"field": "video"}}}]
         page: Json = {"size": _VIDEOS_PER_REQUEST, "sources": sources}
         while True:
             found = self._search(
-                {"size": 0, "aggs": {"videos": {"composite": page, "aggs": oldest}}}
+                {"size": 0, "aggs": {"videos": {"composite": page, "aggs": least}}}
             )
             videos = found["aggregations"]["videos"]
             for bucket in videos["buckets"]:
-                saved_us = int(bucket["oldest"]["value"] or 0)
-                held[bucket["key"]["video"]] = (bucket["doc_count"], saved_us)
+                values = (int(bucket[field]["value"] or 0) for field in least)
+                held[bucket["key"]["video"]] = _Held(bucket["doc_count"], *values)
             if len(videos["buckets"]) < _VIDEOS_PER_REQUEST:
                 return held
             page["after"] = videos["after_key"]
 
     def _add(self, video: int, features: Features, saved_us: int) -> None:
         """A short shot's id is its clip's, with one more number."""
-        for row, (feature, clip) in enumerate(zip(*features, strict=True)):
+        graph = self._dialect.has_graph
+        rows, offset = distinct_rows(features.rows, also_near=graph), nudge(video) if graph else 0
+        for row in rows:
+            clip = features.clips[row]
             self._unsent[f"{video}-{clip}" if row == clip else f"{video}-{clip}-{row}"] = {
                 "video": video,
                 "saved_us": saved_us,
-                "vector": self._dialect.value(feature),
+                "total": len(rows),
+                "vector": self._dialect.value(widened(features.rows[row]) + offset),
             }
             if len(self._unsent) == _CLIPS_PER_BULK:
                 self._send()
@@ -123,7 +129,8 @@ class ElasticsearchIndex(VectorIndex):
             some = numbers[first : first + _VIDEOS_PER_REQUEST]
             query: Json = {"terms": {"video": some}}
             if unless_saved is not None:
-                kept = {"terms": {"saved_us": [unless_saved[number] for number in some]}}
+                current = {"terms": {"saved_us": [unless_saved[number] for number in some]}}
+                kept = {"bool": {"filter": [current, {"exists": {"field": "total"}}]}}
                 query = {"bool": {"filter": query, "must_not": kept}}
             target = f"/{self._name}/_delete_by_query?conflicts=proceed"
             if failures := self._client.request("POST", target, {"query": query})["failures"]:

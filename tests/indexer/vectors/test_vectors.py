@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gtpsearch.gtp.backbone.fit import Probe
-from gtpsearch.gtp.runtimes.on_numpy import widened
+from gtpsearch.gtp.runtimes.on_numpy import unit, widened
 from gtpsearch.indexer.store.clips import read_runs
 from gtpsearch.indexer.store.writer import open_writer
 from gtpsearch.indexer.vectors import exact_search, open_vector_index
@@ -33,13 +33,14 @@ def writer():
         yield writer
 
 
-@pytest.fixture(
-    params=["faiss", pytest.param("opensearch", marks=pytest.mark.slow), *MockKnnServer.KINDS]
-)
+REAL_SERVER = pytest.param("server", marks=[pytest.mark.slow, pytest.mark.server])
+
+
+@pytest.fixture(params=["faiss", REAL_SERVER, *MockKnnServer.KINDS])
 def back_end(request):
     if request.param == "faiss":
         yield FaissIndex
-    elif request.param == "opensearch":
+    elif request.param == "server":
         yield partial(open_vector_index, place=request.getfixturevalue("server"))
     else:
         with http_server(MockKnnServer(request.param)) as url:
@@ -93,8 +94,17 @@ def test_it_follows_the_store(back_end, writer):
 
 
 def test_one_long_video_does_not_crowd_out_the_others(back_end, writer):
-    add_features(writer, "long", np.repeat(QUERY[None].astype(np.float16), 300, 0))
+    add_features(writer, "long", unit(QUERY + unit_rows(300, 60)).astype(np.float16))
     assert len({match.video for match in synced(back_end, writer).search(QUERY, 3)}) == 3
+
+
+def test_a_still_scene_is_found_at_its_start_in_every_video_that_has_it(back_end, writer):
+    still = np.repeat(QUERY[None].astype(np.float16), 300, 0)
+    for clips in (1, 2):
+        add_features(writer, f"still{clips}", np.concatenate([unit_rows(clips, 61), still]))
+    matches = synced(back_end, writer).search(QUERY, 3)
+    assert {(match.video, match.clip) for match in matches[:2]} == {(7, 1), (8, 2)}
+    assert len(matches) == 3
 
 
 @pytest.mark.parametrize("clips", [3, 12, 20])

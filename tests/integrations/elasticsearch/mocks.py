@@ -44,7 +44,7 @@ def http_server(answer, tls=None):
                 for chunk in content if self.command != "HEAD" else []:
                     self.wfile.write(chunk)
 
-        do_GET = do_POST = do_PUT = do_DELETE = do_HEAD = respond
+        do_GET = do_POST = do_PUT = do_DELETE = do_HEAD = do_OPTIONS = respond
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         if tls:
@@ -74,33 +74,82 @@ def elastic_front(upstream):
     return answer
 
 
+_NEEDED = {
+    "mapping": {"view_index_metadata"},
+    "search": {"read"},
+    "create": {"create_index"},
+    "bulk": {"write"},
+    "delete_by_query": {"read", "write"},
+    "refresh": {"maintenance"},
+}
+
+
+def _error(status, kind, reason):
+    return status, {}, {"error": {"type": kind, "reason": reason}, "status": status}
+
+
+def _matches(query, document):
+    ((kind, terms),) = query.items()
+    if kind == "exists":
+        return terms["field"] in document
+    if kind == "terms":
+        ((field, values),) = terms.items()
+        return document.get(field) in values
+
+    def met(name):
+        parts = terms.get(name, [])
+        return [_matches(part, document) for part in ([parts] if type(parts) is dict else parts)]
+
+    enough = sum(met("should")) >= terms.get("minimum_should_match", 0)
+    return enough and all(met("filter")) and not any(met("must_not"))
+
+
 class MockKnnServer:
     """Exact search behind the two kNN APIs, as their documentation describes them.
 
-    It shows that our side is consistent, not that a real server accepts these requests.
+    It shows that our side is consistent, not that a real server accepts these requests. The caller
+    has only some `privileges` on the index, by Elasticsearch's names, and none on the cluster.
     """
 
     KINDS = ("dense_vector", "knn_vector")
+    TO_QUERY = frozenset({"read", "view_index_metadata"})
+    TO_INDEX = TO_QUERY | {"create_index", "write", "maintenance"}
 
-    def __init__(self, kind):
+    def __init__(self, kind, *, serverless=False):
         self.kind, self.mappings, self.written, self.visible = kind, None, {}, {}
         self.item_statuses, self.authorization = [], None
+        self.serverless, self.privileges, self.settings = serverless, self.TO_INDEX, None
+        self.actions = []
 
     def __call__(self, request):
         self.authorization = request.headers["authorization"]
-        if request.path == "/":
-            version = {"distribution": "opensearch"} if self.kind == "knn_vector" else {}
-            return 200, {}, {"version": version}
-        if request.path == "/_nodes/plugins":
-            return 200, {}, {"nodes": {"a": {"plugins": [{"name": "opensearch-knn"}]}}}
-        if request.method == "PUT":
-            self.mappings = json.loads(request.body)["mappings"]
-            assert self.mappings["properties"]["vector"]["type"] == self.kind
-            return 200, {}, {}
+        name, _, action = request.path[1:].split("?")[0].partition("/_")
+        if not name.startswith("gtpsearch-"):
+            return _error(403, "security_exception", "action [cluster:monitor] is unauthorized")
+        self.actions.append(action := action or "create")
+        if not _NEEDED[action] <= self.privileges:
+            return _error(403, "security_exception", f"action [{action}] is unauthorized")
+        if action == "create":
+            return self.create(**json.loads(request.body))
         if self.mappings is None:
-            return 404, {}, {"error": {"type": "index_not_found_exception"}}
-        action = getattr(self, request.path.split("/_")[1].split("?")[0])
-        return 200, {}, action(*map(json.loads, request.body.splitlines()))
+            return _error(404, "index_not_found_exception", "no such index")
+        return 200, {}, getattr(self, action)(*map(json.loads, request.body.splitlines()))
+
+    def create(self, settings, mappings):
+        kind = mappings["properties"]["vector"]["type"]
+        if self.serverless and settings:
+            reason = f"Settings [{','.join(settings)}] are not available when running in serverless"
+            return _error(400, "illegal_argument_exception", f"{reason} mode")
+        if "index.knn" in settings and self.kind != "knn_vector":
+            return _error(400, "illegal_argument_exception", "unknown setting [index.knn]")
+        if kind in self.KINDS and kind != self.kind:
+            reason = f"No handler for type [{kind}] declared on field [vector]"
+            return _error(400, "mapper_parsing_exception", f"Failed to parse mapping: {reason}")
+        if self.mappings:
+            return _error(400, "resource_already_exists_exception", "index already exists")
+        assert kind == self.kind
+        self.settings, self.mappings = settings, mappings
+        return 200, {}, {}
 
     def mapping(self):
         return {"index": {"mappings": self.mappings}}
@@ -119,22 +168,23 @@ class MockKnnServer:
         return {"items": items}
 
     def delete_by_query(self, body):
-        parts = body["query"].get("bool", {"filter": body["query"]})
-        gone = parts["filter"]["terms"]["video"]
-        kept = parts["must_not"]["terms"]["saved_us"] if "must_not" in parts else []
         for key, document in self.visible.items():
-            if document["video"] in gone and document["saved_us"] not in kept:
+            if _matches(body["query"], document):
                 del self.written[key]
         return {"failures": []}
 
     def search(self, body):
         if "aggs" in body:
-            times = {}
+            videos = {}
             for document in self.visible.values():
-                times.setdefault(document["video"], []).append(float(document["saved_us"]))
+                videos.setdefault(document["video"], []).append(document)
             buckets = [
-                {"key": {"video": video}, "doc_count": len(some), "oldest": {"value": min(some)}}
-                for video, some in times.items()
+                {"key": {"video": video}, "doc_count": len(some)}
+                | {
+                    name: {"value": float(min(one.get(of["min"]["field"], 0) for one in some))}
+                    for name, of in body["aggs"]["videos"]["aggs"].items()
+                }
+                for video, some in videos.items()
             ]
             return {"aggregations": {"videos": {"buckets": buckets}}}
         if self.kind == "dense_vector":
@@ -144,13 +194,10 @@ class MockKnnServer:
         else:
             knn = body["query"]["knn"]["vector"]
             vector = knn["vector"]
-        allowed = knn["filter"]["bool"]
-        among = [video for part in allowed.get("should", ()) for video in part["terms"]["video"]]
         hits = [
             {"_id": key, "_score": (1 + np.dot(document["vector"], vector)) / 2}
             for key, document in self.visible.items()
-            if document["video"] not in allowed["must_not"]["terms"]["video"]
-            and (document["video"] in among or not among)
+            if _matches(knn["filter"], document)
         ]
         hits.sort(key=lambda hit: -hit["_score"])
         return {"hits": {"hits": hits[: min(knn["k"], body["size"])]}}

@@ -47,7 +47,7 @@ def test_credentials_come_from_the_environment_and_are_not_kept(video, tmp_path,
 
 
 def test_a_bad_url_is_not_kept(video):
-    with pytest.raises(InputError, match='"faiss" or a URL'):
+    with pytest.raises(InputError, match=r"needs a URL.*--vectors faiss"):
         index(video, vectors="elastic")
     with (
         http_server(lambda _: (200, {}, b"<html>")) as url,
@@ -101,3 +101,9 @@ def test_documents_from_format_1_are_kept_as_they_are(server, tmp_path):
     assert httpx.get(f"{name}/_doc/1-0").json()["_version"] == 1
     with Searcher(folder) as searcher:
         assert searcher.search("a green triangle")[0].path.name == "triangle.mp4"
+    httpx.delete(f"{name}/_doc/1-0?refresh").raise_for_status()
+    versions = []
+    for _ in range(2):  # It is completed under the old mapping, and then left alone.
+        index([], store=folder)
+        versions.append(httpx.get(f"{name}/_doc/1-0").json()["_version"])
+    assert versions[0] == versions[1]
