@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.indexer.report import PruneReport
-from gtpsearch.indexer.sources.files import absent_files
+from gtpsearch.indexer.sources.files import Absent, absent_files
 from gtpsearch.indexer.sources.locations import (
     Location,
     Named,
@@ -13,6 +13,7 @@ from gtpsearch.indexer.sources.locations import (
     is_under,
     locate_all,
 )
+from gtpsearch.indexer.sources.survey import absent_from_the_web
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.writer import open_writer
 from gtpsearch.indexer.vectors import open_vector_index
@@ -27,8 +28,9 @@ def prune(
 ) -> PruneReport:
     """Forget the files and folders under `paths`, or without any, the files that are missing.
 
-    Files on a drive that seems to be unplugged are kept, unless `offline`. A video goes, with its
-    proxy video, thumbnails and vectors, once no file holds it.
+    Files on a drive that seems to be unplugged are kept, unless `offline`. One on the web is kept
+    unless its server says that it is gone. A video goes, with its proxy video, thumbnails and
+    vectors, once no file holds it.
     """
     roots = None if paths is None else locate_all(paths)
     with Store(store) as opened:
@@ -54,7 +56,8 @@ def _plan(store: Store, roots: Sequence[Location] | None, offline: bool) -> Prun
     sources, failed = store.source_files(), store.failures()
     kept_offline = 0
     if roots is None:
-        absent = absent_files(sources)
+        here, web = absent_files(sources), absent_from_the_web(sources)
+        absent = Absent(here.missing + web.missing, here.offline + web.offline)
         gone = {*absent.missing, *(absent.offline if offline else ())}
         unindexed = failed.keys() - {source.path for source in sources}
         gone.update(path for path in unindexed if not is_reachable(path))

@@ -3,10 +3,10 @@
 import contextlib
 import logging
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
-from gtpsearch.gtp.errors import InputError, NoStoreError, StoreError
+from gtpsearch.gtp.errors import InputError, NoStoreError, StoreError, UnreadableError
 from gtpsearch.gtp.head.file import head_path
 from gtpsearch.gtp.head.selection import open_head
 from gtpsearch.gtp.runtimes.devices import CPU
@@ -18,12 +18,17 @@ from gtpsearch.indexer.jobs.options import STALL_SECONDS, Options
 from gtpsearch.indexer.layout import check_height
 from gtpsearch.indexer.outputs import SHOTS
 from gtpsearch.indexer.report import IndexReport, OnProgress
+from gtpsearch.indexer.scheduling.ledger import storable
 from gtpsearch.indexer.scheduling.schedule import Listeners, Schedule
 from gtpsearch.indexer.sources.changes import absent_under, reachable
 from gtpsearch.indexer.sources.files import SourceFile
-from gtpsearch.indexer.sources.locations import Location, Named, StrPath, locate, locate_all
+from gtpsearch.indexer.sources.locations import Location, Named, StrPath, locate_all, locate_place
+from gtpsearch.indexer.sources.manifest import Manifest, read_manifest
 from gtpsearch.indexer.sources.roots import Roots, is_folder
-from gtpsearch.indexer.sources.scan import exclusions
+from gtpsearch.indexer.sources.scan import OnSkip, exclusions
+from gtpsearch.indexer.sources.survey import survey
+from gtpsearch.indexer.sources.web.address import WebAddress
+from gtpsearch.indexer.sources.web.reach import Reach
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.rough import rough_count
 from gtpsearch.indexer.store.writer import StoreWriter, open_writer
@@ -32,6 +37,7 @@ from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
 NOTHING_NAMED = "Name a folder or a video to index, as in `gtpsearch index videos/`."
 
 _SECONDS_BETWEEN_SYNCS = 30
+_FILES_WORTH_A_NOTICE = 500
 
 _log = logging.getLogger(__name__)
 
@@ -54,18 +60,21 @@ def index(
     ray_address: str | None = None,
     on_progress: OnProgress = lambda _: None,
     quick: bool = False,
+    manifest: "Manifest | None" = None,
+    allow_origin: str | Iterable[str] = (),
 ) -> IndexReport:
     """Add the videos in these files and folders to a store, which is created if need be.
 
-    Without `paths`, bring all of the store's folders and files up to date. The options are those of
-    `gtpsearch index`. A bad file is logged, reported and remembered, and the run goes on.
+    Without `paths` or a `manifest`, bring all of the store's folders and files up to date. The
+    options are those of `gtpsearch index`, and a `manifest` may also be a mapping or pairs of id
+    and address. A bad file is logged, reported and remembered, and the run goes on.
     """
-    patterns = exclusions(exclude)
-    if paths is None:
+    patterns, reach = exclusions(exclude), Reach.of(allow_origin, stall_seconds)
+    if whole_store := paths is None and manifest is None:
         roots = Roots(remembered_folders(store), patterns)
         present = list(filter(is_folder, roots.patterns))
     else:
-        roots = Roots(dict.fromkeys(locate_all(paths), ()), patterns)
+        roots = Roots(dict.fromkeys(locate_all(() if paths is None else paths), ()), patterns)
         present = reachable(list(roots.patterns), partial(files_of, store))
     options = Options(
         str(device), exact, stall_seconds, ray_address, speech_model if transcribe else None
@@ -74,15 +83,19 @@ def index(
     check_height(proxy_height, "proxy height")
     if head is not None:
         open_head(head_path(head), CPU)
-    with open_writer(store, None if blobs is None else locate(blobs)) as writer:
+    listed = {} if manifest is None else read_manifest(manifest)
+    listed = {name: path for name, path in listed.items() if not roots.excludes(path)}
+    with open_writer(store, None if blobs is None else locate_place(blobs)) as writer:
         vector_index = _configure(writer, head, vectors, options.device)
         if proxy_height is not None:
             writer.set_setting("proxy_height", str(int(proxy_height)))
         if paths is not None:
             remember(writer, Roots(dict.fromkeys(present, patterns)))
+        writer.set_ids(listed)
         listeners = keeping_up(writer.store, vector_index, on_progress, quick=quick)
         schedule = Schedule(writer, options, listeners, quick=quick)
-        report = _fill(writer.store, schedule, roots, present, retry_failed, paths is None)
+        named = list(listed.values())
+        report = _fill(writer, schedule, roots, present, named, reach, retry_failed, whole_store)
         vector_index.sync()
     return report
 
@@ -96,23 +109,34 @@ def index_without_vectors(
     options.check()
     with open_writer(store) as writer:
         schedule = Schedule(writer, options, Listeners(on_progress))
-        return _fill(writer.store, schedule, roots, present)
+        return _fill(writer, schedule, roots, present, (), Reach())
 
 
 def _fill(
-    store: Store,
+    writer: StoreWriter,
     schedule: Schedule,
     roots: Roots,
     present: Sequence[Location],
+    listed: Sequence[Location],
+    reach: Reach,
     retry_failed: bool = False,
     whole_store: bool = False,
 ) -> IndexReport:
-    """Take in the files that are new or changed, then compute whatever is missing."""
-    ledger = schedule.ledger
-    found = roots.scan(present, ledger.skip)
+    """Take in the files that are new or changed, then compute whatever is missing.
+
+    `listed` is a manifest's files, less those that are excluded.
+    """
+    store, ledger = writer.store, schedule.ledger
+    found = roots.scan([path for path in present if not isinstance(path, WebAddress)], ledger.skip)
+    named: list[Location] = [path for path in present if isinstance(path, WebAddress)]
     if whole_store:
-        found += roots.others(store.source_files(), found)
-    everywhere = whole_store or bool(roots.patterns)
+        found += roots.others(held := store.source_files(), found)
+        named += _on_the_web(held)
+    scanned = {source.path for source in found}
+    named = [path for path in named if not roots.excludes(path)]
+    named += (path for path in listed if path not in scanned)
+    found += _surveyed(writer, named, reach, ledger.skip)
+    everywhere = whole_store or bool(roots.patterns or listed)
     changes = schedule.add(found, roots, retry_failed=retry_failed, everywhere=everywhere)
     schedule.run()
     covered = [source.path for source in changes.unseen] if whole_store else list(roots.patterns)
@@ -129,6 +153,31 @@ def _fill(
         upgraded=ledger.computed[SHOTS],
         rough=rough_count(store),
     )
+
+
+def _on_the_web(held: Collection[SourceFile]) -> list[Location]:
+    """Those that can be checked without being named again."""
+    if count := sum(not source.can_be_asked for source in held):
+        _log.info(
+            "Web addresses that had a signature or a query were not checked: %s. They stay "
+            "searchable. To bring them up to date, give them or their manifest again.",
+            f"{count:,}",
+        )
+    return [source.path for source in held if source.is_on_the_web and source.can_be_asked]
+
+
+def _surveyed(
+    writer: StoreWriter, paths: Sequence[Location], reach: Reach, on_skip: OnSkip
+) -> list[SourceFile]:
+    """Faults are recorded, since `status` does not ask the web."""
+    if len(paths) > _FILES_WORTH_A_NOTICE:
+        _log.info("Checking %s files for changes.", f"{len(paths):,}")
+    seen = survey(p.reaching(reach) if isinstance(p, WebAddress) else p for p in paths)
+    reasons = {path: storable(str(UnreadableError(error))) for path, error in seen.faults.items()}
+    writer.note_unreadable(reasons, (source.path for source in seen.found))
+    for path, reason in reasons.items():
+        on_skip(path, reason)
+    return seen.found
 
 
 def files_of(store: StrPath | None) -> Iterable[SourceFile]:

@@ -15,6 +15,7 @@ from gtpsearch.indexer.jobs.messages import Event, Failed, Job, Setup
 from gtpsearch.indexer.jobs.nodes import Lease, Nodes, pinned_to
 from gtpsearch.indexer.jobs.workers import Piece, video_task
 from gtpsearch.indexer.sources.files import pieces_of
+from gtpsearch.indexer.sources.web.address import WebAddress
 
 # Ray would reserve 30% of the memory. Only a few batches of pictures are ever in flight.
 _OBJECT_STORE_BYTES = 256 * 2**20
@@ -94,7 +95,9 @@ class RayRunner:
         ray.cancel(events, force=True, recursive=False)
         if not (lease.node.answers() and lease.lender.answers()):
             raise ray.exceptions.NodeDiedError("A node stopped answering.")
-        yield Failed(f"the decoder made no progress for {self._stall_seconds:g} s")
+        on_the_web = isinstance(job.source, WebAddress)  # Its server may do better next time.
+        culprit = "the server or the decoder" if on_the_web else "the decoder"
+        yield Failed(f"{culprit} made no progress for {self._stall_seconds:g} s", not on_the_web)
 
 
 def _start_here(setup: Setup, home: Path) -> Setup:

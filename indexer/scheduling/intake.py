@@ -83,7 +83,7 @@ class Intake:
     def _place(self, seen: Sighting, video_id: str | None) -> None:
         if seen.has_changed():
             self._ledger.skip(seen.source.path, CHANGED)
-        elif not seen.source.size_bytes:
+        elif not (seen.source.size_bytes or seen.source.is_on_the_web):
             self._fail_files([seen.source], Failed("the file is empty"))
         elif video_id and (video := self._writer.store.video_with_id(video_id)):
             self._writer.link(video, seen.source)

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -67,7 +68,8 @@ class Upkeep:
 
     def _compute_on_ray(self, need: Need) -> None:
         def ended(outcome: Outcome) -> None:
-            if seen.has_changed():
+            fetched = outcome.video_id if isinstance(outcome, Analysed) else None
+            if seen.has_changed() or fetched not in (None, need.video.id):
                 self._started.remove(key)
                 self._ledger.skip(job.source, CHANGED)
             else:
@@ -77,7 +79,7 @@ class Upkeep:
         if (key := (need.video, need.input, *need.records.values())) in self._started:
             return  # A watcher has told of its file twice.
         self._started.add(key)
-        job = self._job(need, need.input.path)
+        job = replace(self._job(need, need.input.path), identifies=need.input.is_on_the_web)
         try:
             seen = Sighting.now(need.input)
         except OSError as error:

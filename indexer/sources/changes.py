@@ -9,6 +9,7 @@ from pathlib import Path
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.indexer.sources.files import Absent, Failure, SourceFile, absent_files
 from gtpsearch.indexer.sources.locations import Location, as_os_errors, is_under
+from gtpsearch.indexer.sources.web.address import WebAddress
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,9 @@ def reachable(
 
 
 def exists(root: Location) -> bool:
+    """A web address is taken on trust, so that a bad one is only a file to skip."""
+    if isinstance(root, WebAddress):
+        return True
     if isinstance(root, Path):
         return os.path.exists(root)
     try:
@@ -62,7 +66,7 @@ def compare(
         else:
             changed.append(source)
     sizes = Counter(source.size_bytes for source in (*known, *changed))
-    shared = {source.size_bytes for source in changed if sizes[source.size_bytes] > 1}
+    shared = {source.size_bytes for source in changed if sizes[source.size_bytes] > 1} - {0}
     return Changes(changed, unchanged, failed, list(set(known).difference(found)), shared)
 
 

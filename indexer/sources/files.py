@@ -1,9 +1,12 @@
 """Source files: what tells that one has changed, and why one is not where it was."""
 
+import io
 import os
 import stat
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, lru_cache
@@ -11,15 +14,20 @@ from pathlib import Path
 from typing import Any, Self
 
 from gtpsearch.gtp.errors import UnreadableError
-from gtpsearch.indexer.sources.locations import Location, as_os_errors, from_stored
+from gtpsearch.indexer.sources.locations import Location, as_os_errors, locate_place
+from gtpsearch.indexer.sources.web.address import WebAddress
 
 _NOT_THERE = (FileNotFoundError, NotADirectoryError)
 _PIECE_BYTES = 8 * 2**20
+_NOT_WHOLE = "signed"
 
 
 @dataclass(frozen=True, slots=True)
 class SourceFile:
-    """Unchanged while its path, size and time are. It was found under the folder `root`."""
+    """Unchanged while its path, size and time are. It was found under the folder `root`.
+
+    On the web, `root` is its origin, and `mount` tells whether its address had a signature.
+    """
 
     path: Location
     size_bytes: int
@@ -32,11 +40,13 @@ class SourceFile:
         """From fsspec. Object stores time to the second, so the rest comes from any ETag."""
         time = info.get("LastModified") or info.get("last_modified") or info.get("mtime") or 0
         seconds = int(time.timestamp() if isinstance(time, datetime) else time)
-        tag = zlib.crc32(str(info.get("ETag")).encode()) % 10**9
-        return cls(path, info["size"] or 0, seconds * 10**9 + tag, root, "")
+        return cls(path, info["size"] or 0, _time(seconds, str(info.get("ETag"))), root, "")
 
     @classmethod
     def at(cls, path: Location, root: str) -> Self:
+        if isinstance(path, WebAddress):
+            size, seconds, tag, _ = path.version()
+            return cls(path, size, _time(seconds, tag), root, "" if path.is_whole else _NOT_WHOLE)
         if not isinstance(path, Path):
             with as_os_errors():
                 return cls.listed(path, root, path.fs.info(path.path))
@@ -45,9 +55,18 @@ class SourceFile:
             raise OSError(0, "not a regular file")
         return cls(path, status.st_size, status.st_mtime_ns, root, _mount(path, status.st_dev))
 
+    @property
+    def is_on_the_web(self) -> bool:
+        return isinstance(self.path, WebAddress)
+
+    @property
+    def can_be_asked(self) -> bool:
+        """Of a stored file. What a server says to an address without its query means nothing."""
+        return self.mount != _NOT_WHOLE
+
     def is_unchanged(self) -> bool:
         try:
-            return self.at(self.path, self.root) == self
+            return self.can_be_asked and self.at(self.path, self.root) == self
         except OSError:
             return False
 
@@ -59,13 +78,18 @@ class SourceFile:
 
 @dataclass(frozen=True)
 class Sighting:
-    """A file as it was before it was read. No program can set `changed_ns` back."""
+    """A file as it was before it was read. No program can set `changed_ns` back.
+
+    The web is not asked again, one request after another. There, jobs hash what they fetch.
+    """
 
     source: SourceFile
     changed_ns: int
 
     @classmethod
     def now(cls, source: SourceFile) -> Self:
+        if source.is_on_the_web:
+            return cls(source, 0)
         path = source.path
         return cls(
             source.at(path, source.root), path.stat().st_ctime_ns if isinstance(path, Path) else 0
@@ -103,7 +127,10 @@ class Absent:
 
 
 def absent_files(sources: Iterable[SourceFile]) -> Absent:
-    """Give it all the files of each root, since one that is there vouches for its drive."""
+    """Give it all the files of each root, since one that is there vouches for its drive.
+
+    Those on the web are left out: see `absent_from_the_web`.
+    """
     faults = {source: _fault(source) for source in sources}
     vouched = {(source.root, source.mount) for source, fault in faults.items() if fault is None}
 
@@ -113,7 +140,7 @@ def absent_files(sources: Iterable[SourceFile]) -> Absent:
         try:
             with as_os_errors():
                 return (root, mount) in vouched or (
-                    mount in ("", "/") and any(from_stored(root).iterdir())
+                    mount in ("", "/") and any(locate_place(root).iterdir())
                 )
         except OSError:
             return False
@@ -128,6 +155,9 @@ def absent_files(sources: Iterable[SourceFile]) -> Absent:
 
 def pieces_of(path: Location) -> Iterator[bytes]:
     try:
+        if isinstance(path, WebAddress):
+            yield from path.pieces()
+            return
         with as_os_errors(), path.open("rb") as file:
             while data := file.read(_PIECE_BYTES):
                 yield data
@@ -135,7 +165,30 @@ def pieces_of(path: Location) -> Iterator[bytes]:
         raise UnreadableError(error) from error
 
 
+@contextmanager
+def seekable(path: Location) -> Iterator[Location]:
+    """The file itself, or a copy of one that can be read only from start to end."""
+    try:
+        if isinstance(path, WebAddress):
+            path.open("rb").close()
+    except io.UnsupportedOperation:
+        with tempfile.TemporaryDirectory(prefix="gtpsearch") as folder:
+            with (copy := Path(folder, "source")).open("wb") as file:
+                file.writelines(pieces_of(path))
+            yield copy
+        return
+    except OSError as error:
+        raise UnreadableError(error) from error
+    yield path
+
+
+def _time(seconds: int, tag: str) -> int:
+    return seconds * 10**9 + zlib.crc32(tag.encode()) % 10**9
+
+
 def _fault(source: SourceFile) -> OSError | None:
+    if isinstance(source.path, WebAddress):
+        return None
     try:
         with as_os_errors():
             source.path.stat()

@@ -1,4 +1,4 @@
-"""Where a file is: on this machine, or at an fsspec address such as s3://bucket/a.mp4."""
+"""Where a file is: on this machine, on the web, or at an fsspec address such as s3://b/a.mp4."""
 
 import os
 import re
@@ -8,29 +8,44 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from gtpsearch.gtp.errors import InputError
+from gtpsearch.indexer.sources.web.address import WebAddress
+from gtpsearch.indexer.sources.web.spelling import is_web, spell
 
 if TYPE_CHECKING:
     from upath import UPath
 
-Location: TypeAlias = "Path | UPath"
+Place: TypeAlias = "Path | UPath"
+"""It can be listed and written to."""
+Location: TypeAlias = "Place | WebAddress"
 StrPath = str | os.PathLike[str]
-Named: TypeAlias = "StrPath | UPath"
+Named: TypeAlias = "StrPath | UPath | WebAddress"
 
 _ADDRESS = re.compile(r"([A-Za-z][\w+.:-]+)://([^/]*)")
+_IN_NO_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")  # Other surrogates stand for bytes.
 
 
 def is_address(name: object) -> bool:
     return _ADDRESS.match(str(name)) is not None
 
 
+def can_be_a_name(text: str) -> bool:
+    return _IN_NO_NAME.search(text) is None
+
+
 def locate(name: Named) -> Location:
     """The one spelling of a path in the store. Links keep the name that the user gave them."""
+    if isinstance(name, WebAddress):
+        return name
     text = os.fspath(name) if isinstance(name, os.PathLike) and not is_address(name) else str(name)
     if not (found := _ADDRESS.match(text)):
         return Path(os.path.abspath(os.path.expanduser(text)))  # noqa: PTH100, PTH111
     scheme, authority = found.groups()
+    if is_web(text):
+        if "@" in authority.partition("?")[0]:
+            raise InputError("Leave credentials out of the web address. Use a signed one instead.")
+        return WebAddress(text)
     has_password = "@" in text and re.match(r"[^@]*:(?!\d+$)", authority)  # It may hold a slash.
-    if has_password or (scheme.startswith("http") and ("?" in text or "@" in authority)):
+    if has_password or ("http" in scheme.lower() and ("?" in text or "@" in authority)):
         raise InputError(
             f"Leave credentials out of the {scheme} address, which the store keeps. Give them in "
             "the environment, such as AWS_ACCESS_KEY_ID, or in fsspec's configuration."
@@ -43,6 +58,19 @@ def locate(name: Named) -> Location:
             f"Cannot use {scheme} addresses: {error}. For S3, install gtpsearch's `cluster` extra."
         ) from error
     return address
+
+
+def locate_place(name: Named) -> Place:
+    if isinstance(place := locate(name), WebAddress):
+        raise InputError(f"Files cannot be kept at {place}. Name a folder, or an s3:// address.")
+    return place
+
+
+def stored_spelling(address: str) -> str:
+    """The text under which a store would hold an address from anywhere, signed or not."""
+    if is_web(address):
+        return str(spell(address))
+    return address.rstrip("/") if is_address(address) else address
 
 
 def locate_all(names: "Named | Iterable[Named]") -> list[Location]:
@@ -62,6 +90,8 @@ def to_bytes(location: Location) -> bytes:
 
 def from_stored(name: bytes | str) -> Location:
     text = os.fsdecode(name)
+    if is_web(text):
+        return WebAddress(text)
     return _address(text) if is_address(text) else Path(text)
 
 

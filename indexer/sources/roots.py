@@ -10,6 +10,7 @@ from gtpsearch.indexer.layout import PROXY_VIDEO_NAME
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location, as_os_errors
 from gtpsearch.indexer.sources.scan import OnSkip, is_excluded, scan
+from gtpsearch.indexer.sources.web.address import WebAddress
 
 
 @dataclass(frozen=True)
@@ -50,15 +51,20 @@ class Roots:
     def others(
         self, held: Iterable[SourceFile], found: Collection[SourceFile]
     ) -> Iterator[SourceFile]:
-        """The stored files that a scan did not find, as they are now. Most were named outright."""
+        """The stored files that a scan did not find, as they are now. Most were named outright.
+
+        Those on the web are left to a survey.
+        """
         scanned = {source.path for source in found}
         for source in held:
-            if source.path not in scanned and not self.excludes(source.path):
+            if not (source.path in scanned or source.is_on_the_web or self.excludes(source.path)):
                 with contextlib.suppress(OSError):
                     yield SourceFile.at(source.path, source.root)
 
 
 def is_folder(path: Location) -> bool:
+    if isinstance(path, WebAddress):
+        return False
     with contextlib.suppress(OSError), as_os_errors():
         return path.is_dir() if isinstance(path, Path) else bool(path.fs.isdir(path.path))
     return False

@@ -10,6 +10,7 @@ from gtpsearch.gtp.files import VIDEO_SUFFIXES
 from gtpsearch.indexer.layout import DATABASE_NAME, PROXIES_FOLDER, PROXY_VIDEO_NAME
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location, as_os_errors, from_stored
+from gtpsearch.indexer.sources.web.address import WebAddress
 
 if TYPE_CHECKING:
     from upath import UPath
@@ -27,6 +28,12 @@ def scan(
     found: dict[Location, SourceFile] = {}
     for root in roots:
         if is_excluded(root, exclude):
+            continue
+        if isinstance(root, WebAddress):
+            try:
+                found[root] = SourceFile.at(root, root.origin)
+            except OSError as error:
+                on_skip(root, str(UnreadableError(error)))
             continue
         if not isinstance(root, Path):
             found |= {source.path: source for source in _listing(root, exclude, suffixes)}

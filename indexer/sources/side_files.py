@@ -7,8 +7,9 @@ from pathlib import PurePosixPath
 from gtpsearch.gtp.errors import InputError, UnreadableError
 from gtpsearch.gtp.files import VIDEO_SUFFIXES
 from gtpsearch.indexer.sources.files import SourceFile
-from gtpsearch.indexer.sources.locations import Location, as_os_errors
+from gtpsearch.indexer.sources.locations import Location, Place, as_os_errors
 from gtpsearch.indexer.sources.scan import OnSkip
+from gtpsearch.indexer.sources.web.address import WebAddress
 
 MAX_SIDE_FILE_BYTES = 20 * 2**20
 
@@ -27,9 +28,10 @@ def side_files(
     found: Iterable[SourceFile], suffixes: Set[str], on_skip: OnSkip
 ) -> Iterator[tuple[Location, list[Location]]]:
     """Each video whose folder can be listed, with its files that have one of these suffixes."""
-    folders: dict[Location, list[Location]] = {}
+    folders: dict[Place, list[Location]] = {}
     for source in found:
-        folders.setdefault(source.path.parent, []).append(source.path)
+        if not isinstance(source.path, WebAddress):
+            folders.setdefault(source.path.parent, []).append(source.path)
     for folder, videos in folders.items():
         try:
             with as_os_errors():

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from gtpsearch.gtp.errors import StoreError
 from gtpsearch.gtp.files import folder_bytes, replacing
 from gtpsearch.indexer.layout import PROXIES_FOLDER, PROXY_VIDEO_NAME, proxy_video_name
-from gtpsearch.indexer.sources.locations import Location, as_os_errors
+from gtpsearch.indexer.sources.locations import Place, as_os_errors
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -27,7 +27,7 @@ _PACKETS_ONLY = {
 
 
 class Blobs:
-    def __init__(self, root: Location) -> None:
+    def __init__(self, root: Place) -> None:
         self.root = root
 
     def put(self, name: str, file: Path) -> None:

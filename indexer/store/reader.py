@@ -26,11 +26,21 @@ from gtpsearch.indexer.sources.locations import (
     from_stored,
     is_reachable,
     locate,
+    locate_place,
     to_bytes,
 )
+from gtpsearch.indexer.sources.web.spelling import is_web, spell
 from gtpsearch.indexer.store import database
 from gtpsearch.indexer.store.blobs import Blobs
-from gtpsearch.indexer.store.schema import FORMAT_VERSION, failures, files, roots, settings, videos
+from gtpsearch.indexer.store.schema import (
+    FORMAT_VERSION,
+    failures,
+    files,
+    manifest_ids,
+    roots,
+    settings,
+    videos,
+)
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -39,6 +49,12 @@ FAISS = "faiss"
 """In place of a server's URL: the vector index in the store's folder."""
 IS_HELD = sa.exists().where(files.c.video == videos.c.number)
 """Whether any file holds a video."""
+
+_AT_PATHS = (
+    sa.select(files.c.path, videos)
+    .join(files)
+    .where(files.c.path.in_(sa.bindparam("paths", expanding=True)))
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +79,11 @@ def in_folder(folder: Location) -> sa.ColumnElement[bool]:
     """A range of bytes, since LIKE would take % and _ in a name for wildcards."""
     prefix = to_bytes(folder / "x")[:-1]
     return sa.and_(files.c.path >= prefix, files.c.path < prefix[:-1] + bytes([prefix[-1] + 1]))
+
+
+def stored_id(name: str) -> bytes:
+    """A manifest's id may itself be a signed address."""
+    return (str(spell(name)) if is_web(name) else name).encode(errors="surrogatepass")
 
 
 class Store:
@@ -122,7 +143,7 @@ class Store:
     def blobs(self) -> Blobs:
         """Elsewhere they go under the store's id, so that stores can share a place."""
         place = self.setting("blobs")
-        return Blobs(locate(place) / self.setting("id") if place else self.folder)
+        return Blobs(locate_place(place) / self.setting("id") if place else self.folder)
 
     @contextmanager
     def open_proxy_video(self, video_id: str) -> Iterator["InputContainer"]:
@@ -202,10 +223,19 @@ class Store:
         return self.videos_at([str(path)]).get(str(path))
 
     def videos_at(self, paths: Iterable[str]) -> dict[str, Video]:
-        query = sa.select(files.c.path, videos).join(files)
-        query = query.where(files.c.path.in_([os.fsencode(path) for path in paths]))
         with self.connect() as connection:
-            return {os.fsdecode(row[0]): Video(*row[1:]) for row in connection.execute(query)}
+            rows = connection.execute(_AT_PATHS, {"paths": list(map(os.fsencode, paths))}).all()
+        return {os.fsdecode(row[0]): Video(*row[1:]) for row in rows}
+
+    def videos_listed_as(self, ids: Iterable[str]) -> dict[str, Video]:
+        """By the ids that manifests gave them."""
+        keys = {name: stored_id(name) for name in ids}
+        query = sa.select(manifest_ids.c.id, videos).where(manifest_ids.c.id.in_(keys.values()))
+        query = query.join_from(manifest_ids, files, manifest_ids.c.path == files.c.path)
+        with self.connect() as connection:
+            rows = connection.execute(query.join(videos)) if self.format_in(connection) > 1 else ()
+            found = {row[0]: Video(*row[1:]) for row in rows}
+        return {name: found[key] for name, key in keys.items() if key in found}
 
     def find_video(self, name: Named) -> Video:
         """The video with this id, or indexed under this name, or else with the same content."""

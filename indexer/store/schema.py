@@ -44,6 +44,7 @@ videos = Table(
 
 # Paths are bytes, because a file's name need not be valid in any encoding. `root` is the folder
 # that was indexed, and `mount` where its drive was. They tell an absent drive from a deleted file.
+# A web address is kept without its query, and `mount` tells whether it had one.
 files = Table(
     "files",
     metadata,
@@ -61,6 +62,14 @@ roots = Table(
     metadata,
     Column("path", LargeBinary, primary_key=True),
     Column("exclude", String, nullable=False),
+)
+
+# The ids that manifests gave to files. No key ties one to its file, which may be indexed later.
+manifest_ids = Table(
+    "manifest_ids",
+    metadata,
+    Column("id", LargeBinary, primary_key=True),
+    Column("path", LargeBinary, nullable=False, index=True),
 )
 
 # Files that gave no video. One is not tried again while it has this size and time. They are null if

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -20,8 +20,8 @@ from gtpsearch.indexer.outputs import PROXY_VIDEO_FILE, Record
 from gtpsearch.indexer.sources.files import Failure, SourceFile
 from gtpsearch.indexer.sources.locations import Location, StrPath, to_bytes
 from gtpsearch.indexer.store.database import Postgres, open_database
-from gtpsearch.indexer.store.reader import IS_HELD, Store, Video
-from gtpsearch.indexer.store.schema import failures, files, roots, settings, videos
+from gtpsearch.indexer.store.reader import IS_HELD, Store, Video, stored_id
+from gtpsearch.indexer.store.schema import failures, files, manifest_ids, roots, settings, videos
 from gtpsearch.indexer.store.video_writer import (
     Outputs,
     add_track,
@@ -98,11 +98,24 @@ class StoreWriter:
         moved = [old.path for old in self.store.source_files([video.number]) if source.was(old)]
         with self._transaction() as connection:
             _forget(connection, moved)
+            for path in moved:
+                ids = manifest_ids.update().filter_by(path=to_bytes(path))
+                connection.execute(ids.values(path=to_bytes(source.path)))
             _link(connection, video.number, [source])
 
     def forget(self, paths: Iterable[Location]) -> None:
         with self._transaction() as connection:
-            _forget(connection, paths)
+            _forget(connection, paths, [files, failures, manifest_ids])
+
+    def set_ids(self, listed: Mapping[str, Location]) -> None:
+        """Each id leaves any file that it had."""
+        paths = {stored_id(name): to_bytes(path) for name, path in listed.items()}
+        with self._transaction() as connection:
+            known = set(map(tuple, connection.execute(manifest_ids.select()) if paths else ()))
+            if rows := [{"id": i, "path": p} for i, p in paths.items() if (i, p) not in known]:
+                old = manifest_ids.delete().where(manifest_ids.c.id == sa.bindparam("name"))
+                connection.execute(old, [{"name": row["id"]} for row in rows])
+                connection.execute(manifest_ids.insert(), rows)
 
     def remember_folder(self, folder: Location, exclude: Sequence[str]) -> None:
         with self._transaction() as connection:
@@ -119,6 +132,14 @@ class StoreWriter:
         with self._transaction() as connection:
             _forget(connection, [path], [failures, files] if failure.lasting else [failures])
             connection.execute(failures.insert().values(path=to_bytes(path), **asdict(failure)))
+
+    def note_unreadable(self, reasons: Mapping[Location, str], found: Iterable[Location]) -> None:
+        """They keep any video that they hold. Those `found` are no longer unreadable."""
+        passing = {path for path, failure in self.store.failures().items() if not failure.lasting}
+        with self._transaction() as connection:
+            _forget(connection, [*reasons, *passing.intersection(found)], [failures])
+            if rows := [{"path": to_bytes(p), "reason": reason} for p, reason in reasons.items()]:
+                connection.execute(failures.insert(), rows)
 
     def drop_unlinked(self) -> None:
         """Remove the videos that no file holds, with their proxy videos and cached thumbnails."""

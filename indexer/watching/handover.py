@@ -12,8 +12,18 @@ from gtpsearch.gtp.errors import GtpSearchError, InputError, NoStoreError
 from gtpsearch.indexer.report import Skipped
 from gtpsearch.indexer.sources.changes import exists
 from gtpsearch.indexer.sources.files import SourceFile
-from gtpsearch.indexer.sources.locations import Location, StrPath, is_address, is_under, locate
+from gtpsearch.indexer.sources.locations import (
+    Location,
+    StrPath,
+    is_address,
+    is_under,
+    locate,
+    stored_spelling,
+)
 from gtpsearch.indexer.sources.roots import Roots
+from gtpsearch.indexer.sources.scan import OnSkip
+from gtpsearch.indexer.sources.web.address import WebAddress
+from gtpsearch.indexer.sources.web.reach import Reach
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.rough import rough_videos
 from gtpsearch.indexer.watching.watcher import Watcher
@@ -40,21 +50,24 @@ class PathState:
 class Handover:
     def __init__(self, store: StrPath | None, roots: Roots, watcher: Watcher) -> None:
         self._store, self._roots, self.watcher = store, roots, watcher
+        web = (root for root in roots.patterns if isinstance(root, WebAddress))
+        self._reach = Reach(folders=tuple(f"{root}/" for root in web))
         watcher.lookout.ask(self._unfinished)
 
     def checked(self, name: str) -> Location:
         """Nothing outside the roots is looked at, so the answer does not tell what is there."""
-        if not self._is_inside(name):
-            raise OutsideError(f"{name} is not under a folder that this server may index.")
+        if not self._is_inside(shown := stored_spelling(name)):
+            raise OutsideError(f"{shown} is not under a folder that this server may index.")
         if not exists(path := locate(name)):
             raise InputError(f"{path} does not exist.")
         return path
 
     def take(self, path: Location) -> None:
-        self.watcher.lookout.ask(partial(self._files, path))
+        self.watcher.lookout.ask(partial(self._files, path, self.watcher.lookout.warn))
 
     def state(self, path: Location) -> PathState:
-        state, files = PathState(path), self._files(path)
+        state, unread = PathState(path), list[Skipped]()
+        files = self._files(path, lambda *fault: unread.append(Skipped(*fault)))
         with contextlib.suppress(NoStoreError), Store(self._store) as store:
             video = store.video_at(path)
             held = store.source_files([video.number]) if video else store.source_files(folder=path)
@@ -68,6 +81,7 @@ class Handover:
                 ):
                     state.failed.append(Skipped(file.path, failure.reason))
         state.waiting = len(files) - state.rough - state.done - len(state.failed)
+        state.failed += unread if isinstance(path, WebAddress) else ()
         return state
 
     def _is_inside(self, name: str) -> bool:
@@ -83,19 +97,27 @@ class Handover:
         real_roots = {Path(os.path.realpath(root)) for root in roots if isinstance(root, Path)}
         return is_under(Path(os.path.realpath(name)), real_roots)
 
-    def _files(self, path: Location) -> list[SourceFile]:
+    def _files(self, path: Location, on_skip: OnSkip) -> list[SourceFile]:
         """Without any that a link leads to from outside."""
-        found = self._roots.scan([path], self.watcher.lookout.warn)
+        found = self._roots.scan([self._confined(path)], on_skip)
         return [
-            replace(file, root=str(self._roots.holding(path)))
+            file if file.is_on_the_web else replace(file, root=str(self._roots.holding(path)))
             for file in found
             if self._is_inside(str(file.path)) and self._roots.lists(file.path)
         ]
+
+    def _confined(self, path: Location) -> Location:
+        """Redirects and playlists must stay under the roots too."""
+        return path.reaching(self._reach) if isinstance(path, WebAddress) else path
 
     def _unfinished(self) -> list[SourceFile]:
         """What an earlier server left rough."""
         with contextlib.suppress(NoStoreError), Store(self._store) as store:
             rough = rough_videos(store)
             files = (file for file, number in store.source_files().items() if number in rough)
-            return [file for file in files if self._roots.holding(file.path)]
+            return [
+                replace(file, path=self._confined(file.path))
+                for file in files
+                if file.can_be_asked and self._roots.holding(file.path)
+            ]
         return []

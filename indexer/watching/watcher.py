@@ -17,6 +17,7 @@ from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location, Named, StrPath, locate_all
 from gtpsearch.indexer.sources.roots import Roots, is_folder
 from gtpsearch.indexer.sources.scan import exclusions
+from gtpsearch.indexer.sources.web.address import WebAddress
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.writer import open_writer
 from gtpsearch.indexer.vectors import open_vector_index
@@ -68,6 +69,9 @@ class Watcher:
         reporting: Reporting = lambda: contextlib.nullcontext(lambda _: None),
     ) -> None:
         options.check(quick=quick)
+        for root in roots.patterns:
+            if isinstance(root, WebAddress):
+                raise InputError(f"{root} cannot be watched, since the web has no listings.")
         self.progress: IndexProgress | None = None
         self._store, self._roots, self._options = store, roots, options
         self._quick, self._retry_failed, self._reporting = quick, retry_failed, reporting

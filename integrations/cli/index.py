@@ -11,6 +11,7 @@ from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.speech import SPEECH_MODEL
 from gtpsearch.gtp.timeline import clock
 from gtpsearch.indexer.report import IndexProgress, OnProgress
+from gtpsearch.indexer.sources.web.spelling import is_web
 from gtpsearch.integrations.cli.options import Device, DeviceOption, StoreOption
 from gtpsearch.integrations.cli.terminal import progress_bar, show, tell
 from gtpsearch.integrations.reports.display import counted
@@ -20,10 +21,33 @@ def command(
     paths: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="PATH...", help="Video files and folders, here or at addresses such as s3://."
+            metavar="PATH...",
+            help="Video files and folders, here or at addresses such as s3:// and https://.",
         ),
     ] = None,
     store: StoreOption = None,
+    manifest: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE|URL",
+            help='Index the videos in these JSON lines of {"id", "url"}, and keep their ids. '
+            "With --url-field, it is a search index, as in http://localhost:9200/INDEX.",
+        ),
+    ] = None,
+    url_field: Annotated[
+        str | None,
+        typer.Option(metavar="FIELD", help="For --manifest URL: the field with a video's address."),
+    ] = None,
+    id_field: Annotated[
+        str, typer.Option(metavar="FIELD", help="For --manifest URL: the field with its id.")
+    ] = "_id",
+    allow_origin: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ORIGIN",
+            help="Let redirects and playlists lead here too, as in https://*.example.com.",
+        ),
+    ] = None,
     exclude: Annotated[
         list[str] | None,
         typer.Option(metavar="PATTERN", help='Leave out files and folders, as in "*.gif" or raw.'),
@@ -91,10 +115,13 @@ def command(
 ) -> None:
     """Add videos to the store. Only what is missing is computed.
 
-    Without PATH, it brings all that the store has been given up to date.
+    Without PATH or --manifest, it brings all that the store has been given up to date.
     """
     if speech_model != SPEECH_MODEL and not transcribe:
         raise InputError("--speech-model has no effect without --transcribe.")
+    if watch and (manifest is not None or allow_origin):
+        raise InputError("--watch follows folders, so it takes no --manifest or --allow-origin.")
+    listed = _listed(manifest, url_field, id_field)
     from gtpsearch.indexer import index
 
     run = partial(
@@ -120,7 +147,7 @@ def command(
         tell(f"Watching {', '.join(map(str, roots.patterns))}. Ctrl-C stops it.")
         watcher.run()
         raise typer.Exit(1)  # It has logged why it ended.
-    only_settings = not paths and (head is not None or vectors is not None)
+    only_settings = not paths and manifest is None and (head is not None or vectors is not None)
     with _progress() as on_progress:
         try:
             report = run(
@@ -134,12 +161,14 @@ def command(
                 ray_address=ray_address,
                 on_progress=on_progress,
                 quick=quick,
+                manifest=listed,
+                allow_origin=allow_origin or [],
             )
         except KeyboardInterrupt:
             tell("Interrupted. Finished videos are kept for the next run.")
             raise
     if not only_settings:
-        if not (report.indexed or report.unchanged or report.skipped or report.offline):
+        if paths and not (report.indexed or report.unchanged or report.skipped or report.offline):
             tell("No video files were found. Name a file outright if its suffix is unusual.")
         show(
             f"Indexed {counted(report.indexed, 'file')}; {report.unchanged:,} unchanged, "
@@ -161,6 +190,21 @@ def command(
         show(f"Re-encoded {counted(report.reencoded, 'video')} for the store's head.")
     if vectors is not None:
         show(f"The vector index ({vectors}) is up to date.")
+
+
+def _listed(
+    manifest: str | None, url_field: str | None, id_field: str
+) -> str | Iterator[tuple[str, str]] | None:
+    if url_field is None and id_field == "_id":
+        return manifest
+    if url_field is None or not is_web(manifest or ""):
+        raise InputError(
+            "To read the list from a search index, give both --manifest "
+            "http://HOST:9200/INDEX and --url-field FIELD."
+        )
+    from gtpsearch.integrations.elasticsearch.listing import listed_videos
+
+    return listed_videos(str(manifest), url_field, id_field)
 
 
 @contextmanager

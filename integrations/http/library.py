@@ -1,4 +1,4 @@
-"""What a server holds for its routes. The store may be made after the server has started."""
+"""What a server or a hook holds. The store may be made after they have started."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,8 @@ from gtpsearch.gtp.runtimes.devices import CPU, resolve_device
 from gtpsearch.indexer.sources.locations import StrPath
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.rough import rough_videos
-from gtpsearch.integrations.http.signing import UrlSigner
+from gtpsearch.integrations.http.thumbnails.picks import Picks
+from gtpsearch.integrations.http.thumbnails.signing import UrlSigner
 from gtpsearch.query.render.cache import ThumbnailCache
 from gtpsearch.query.render.thumbnails import Thumbnail, playable, render
 from gtpsearch.query.request import SearchRequest
@@ -56,6 +57,10 @@ class Library:
     def signer(self) -> UrlSigner:
         return UrlSigner(self.store)
 
+    @cached_property
+    def picks(self) -> Picks:
+        return Picks(self.store, lambda: self.searcher)
+
     @property
     def searcher(self) -> Searcher:
         with self._opening:
@@ -69,6 +74,12 @@ class Library:
             self.signer  # noqa: B018 (a key that cannot be had should stop us now)
             self.searcher.submit([SearchRequest("a first sentence", 1, all=True)]).result()
 
+    def close(self) -> None:
+        if self._searcher:
+            self._searcher.close()
+        elif "store" in vars(self):
+            self.store.close()
+
     async def search(self, request: SearchRequest) -> list[Result]:
         try:
             searcher = self._searcher or await asyncio.to_thread(lambda: self.searcher)
@@ -76,13 +87,13 @@ class Library:
         except NoStoreError:
             return []
         except queue.Full:
-            raise _overloaded() from None
+            raise overloaded() from None
 
     @contextmanager
     def heavy_work(self) -> Iterator[None]:
         """For what takes seconds or much memory: a summary, a picture, a cut from the source."""
         if not self._heavy.acquire(blocking=False):
-            raise _overloaded()
+            raise overloaded()
         try:
             yield
         finally:
@@ -93,11 +104,9 @@ class Library:
             raise HTTPException(404, "This video is not in the store.")
         return video
 
-    def cache_control(self, video_id: str, seconds: float) -> dict[str, str]:
-        """Ask before rendering. A rough video's pictures will change under the same URLs."""
-        number = self.video(video_id).number
-        keeping = "no-cache" if rough_videos(self.store, [number]) else f"max-age={int(seconds)}"
-        return {"Cache-Control": f"private, {keeping}"}
+    def is_rough(self, video: Video) -> bool:
+        """Ask before rendering, since the full pass may end meanwhile."""
+        return bool(rough_videos(self.store, [video.number]))
 
     def thumbnail(self, thumbnail: Thumbnail, format: str) -> Path:
         seconds = self.video(thumbnail.video_id).duration_seconds
@@ -109,5 +118,11 @@ class Library:
             return self.cache.note(render(self.store, thumbnail, self.cache.folder, format))
 
 
-def _overloaded() -> HTTPException:
+def cache_control(seconds: float, *, rough: bool, who: str = "private") -> dict[str, str]:
+    """A rough video's pictures will change under the same URLs."""
+    keeping = "no-cache" if rough else f"max-age={int(seconds)}"
+    return {"Cache-Control": f"{who}, {keeping}"}
+
+
+def overloaded() -> HTTPException:
     return HTTPException(503, "The server is busy. Try again in a moment.", {"Retry-After": "1"})

@@ -15,6 +15,7 @@ from PIL import Image
 from gtpsearch.gtp.errors import InputError, StoreError, VideoError
 from gtpsearch.gtp.timeline import FRAME_TOLERANCE_SECONDS
 from gtpsearch.indexer.layout import proxy_video_name
+from gtpsearch.indexer.sources.files import seekable
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.query.render.encoding import Chapters, encode_spans
 from gtpsearch.query.result import Clip
@@ -62,12 +63,13 @@ def cut_from_source(
     if video is None:
         raise InputError("This video is no longer in the store.")
     if source is None:
-        raise InputError(
-            f"{store.path_of(video)} is offline, or has changed since it was indexed. "
-            "Only its proxy video can be cut."
-        )
+        fault = "is offline, or has changed since it was indexed"
+        if not any(file.can_be_asked for file in store.source_files([video.number])):
+            fault = "had a signature or a query, which the store does not keep"
+        raise InputError(f"{store.path_of(video)} {fault}. Only its proxy video can be cut.")
     try:
-        encode_spans(source, spans, path, chapters, height, crf=_SOURCE_CRF)
+        with seekable(source) as file:
+            encode_spans(file, spans, path, chapters, height, crf=_SOURCE_CRF)
     except VideoError as error:
         raise InputError(f"{source} {error}.") from error
 

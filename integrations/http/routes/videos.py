@@ -11,7 +11,7 @@ from gtpsearch.indexer.layout import proxy_video_name
 from gtpsearch.indexer.sources.locations import is_reachable
 from gtpsearch.indexer.store.records import proxy_edition
 from gtpsearch.indexer.store.rough import rough_count
-from gtpsearch.integrations.http.library import Library
+from gtpsearch.integrations.http.library import Library, cache_control
 from gtpsearch.integrations.http.shapes import API, PLAYABLE_TYPES, Progress, StoreState, VideoInfo
 from gtpsearch.integrations.reports.display import printable
 from gtpsearch.query.render.thumbnails import Thumbnail
@@ -74,9 +74,10 @@ def video_routes(library: Library) -> APIRouter:
     @router.get("/videos/{video_id}/stills/{seconds}", response_class=FileResponse)
     def still(video_id: str, seconds: int) -> FileResponse:
         """A JPEG from the middle of the clip that holds this second."""
-        start, end = clip_span(seconds // CLIP_SECONDS, library.video(video_id).duration_seconds)
+        video = library.video(video_id)
+        start, end = clip_span(seconds // CLIP_SECONDS, video.duration_seconds)
         middle = max(start, (start + end) / 2)
-        caching = library.cache_control(video_id, _STILL_SECONDS)
+        caching = cache_control(_STILL_SECONDS, rough=library.is_rough(video))
         path = library.thumbnail(Thumbnail(video_id, [Clip(middle, middle, 1)]), "poster")
         return FileResponse(path, media_type="image/jpeg", headers=caching)
 

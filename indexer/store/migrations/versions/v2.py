@@ -1,4 +1,4 @@
-"""Format version 2: shots, remembered folders, and one table of analyses to tell what is stale."""
+"""Format version 2: shots, remembered folders, manifests' ids, and one table of analyses."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -55,6 +55,11 @@ def upgrade() -> None:
         "roots",
         sa.Column("path", sa.LargeBinary, primary_key=True),
         sa.Column("exclude", sa.String, nullable=False),
+    )
+    op.create_table(
+        "manifest_ids",
+        sa.Column("id", sa.LargeBinary, primary_key=True),
+        sa.Column("path", sa.LargeBinary, nullable=False, index=True),
     )
     op.add_column("tracks", sa.Column("kind", sa.String, nullable=False, server_default=""))
     for statement in (_RECORDS, _SIDE_FILE_RECORDS, _KINDS_OF_TRACKS):
