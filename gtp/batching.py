@@ -45,8 +45,13 @@ class Batcher(Generic[Item, Answer]):
 
     def _next_batch(self) -> list[tuple[Item, "Future[Answer]"]]:
         with self._lock:
-            self._working = bool(self._waiting)
-            return [self._waiting.popleft() for _ in range(min(self._most, len(self._waiting)))]
+            batch = self._take()
+            self._working = bool(batch)
+            return batch
+
+    def _take(self) -> list[tuple[Item, "Future[Answer]"]]:
+        """Called with the lock held. It may give nothing only if it leaves nothing waiting."""
+        return [self._waiting.popleft() for _ in range(min(self._most, len(self._waiting)))]
 
     def _answer(self, batch: Sequence[tuple[Item, "Future[Answer]"]]) -> None:
         try:

@@ -14,7 +14,6 @@ from gtpsearch.gtp.errors import GtpSearchError
 from gtpsearch.integrations.cli import (
     index,
     labels,
-    proxy,
     prune,
     serve,
     status,
@@ -23,6 +22,7 @@ from gtpsearch.integrations.cli import (
 )
 from gtpsearch.integrations.cli.evaluate import labels as eval_labels
 from gtpsearch.integrations.cli.evaluate import summary as eval_summary
+from gtpsearch.integrations.cli.plugin import explain, proxy
 from gtpsearch.integrations.cli.query import command as query
 from gtpsearch.integrations.cli.terminal import NoticeHandler, tell
 
@@ -38,6 +38,7 @@ app.command("summarize")(summarize.command)
 app.command("status")(status.command)
 app.command("prune")(prune.command)
 app.command("proxy")(proxy.command)
+app.command("explain")(explain.command)
 app.command("serve")(serve.command)
 app.add_typer(labels.app, name="labels")
 app.command("train")(train.command)

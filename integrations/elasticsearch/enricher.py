@@ -1,83 +1,98 @@
 """Work out the `gtp` key of each hit, within a time budget, and never raise."""
 
 import asyncio
+import contextlib
 import logging
 import math
-import threading
 import time
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
 
-from gtpsearch.gtp.errors import GtpSearchError, InputError
-from gtpsearch.gtp.runtimes.devices import resolve_device
-from gtpsearch.gtp.text import MAX_SENTENCE_CHARACTERS
-from gtpsearch.indexer.sources.locations import StrPath
-from gtpsearch.indexer.store.reader import Store, Video
+from gtpsearch.gtp.errors import GtpSearchError, InputError, StoreError
+from gtpsearch.indexer.store.reader import Video
 from gtpsearch.integrations.elasticsearch.hits import Exchange, Hit, HitReader, Json
-from gtpsearch.integrations.elasticsearch.video_field import Lookup, VideoField
-from gtpsearch.integrations.http.signing import UrlSigner, public_base
-from gtpsearch.query.render.thumbnails import Thumbnail
-from gtpsearch.query.request import SearchRequest
-from gtpsearch.query.result import Result
-from gtpsearch.query.searcher import Searcher
+from gtpsearch.integrations.elasticsearch.links import Links
+from gtpsearch.integrations.elasticsearch.outcomes import Plain, Tally, Unread, UnreadError
+from gtpsearch.integrations.elasticsearch.video_field import Lookup, Sought, VideoField
+from gtpsearch.integrations.http import metrics
+from gtpsearch.integrations.http.library import Library
+from gtpsearch.integrations.http.thumbnails.picks import Picked, Wanted
 
 MAX_HITS = 1000
 
 _THREADS = 32
-_HITS_PER_BATCH = 32  # The deadline is checked between batches.
-_SECONDS_BETWEEN_LOADS = 5
 
 _log = logging.getLogger(__name__)
 
-_Additions = list[tuple[Json, Json]]
-_Wanted = tuple[Video, str | None]
-
 
 @dataclass(frozen=True)
-class _Loaded:
-    store: Store
-    searcher: Searcher
-    signer: UrlSigner
+class Verdict:
+    """`outcome` is the hit's key, or else why it has none."""
+
+    hit: Hit
+    sought: Sought
+    outcome: Json | Plain
+    detail: Exception | str = ""
+
+
+@dataclass
+class _Search:
+    """Another thread fills in `sought` and `picks`, and may still be at it past the deadline."""
+
+    hits: Sequence[Hit]
+    deadline: float
+    sought: Sequence[Sought]
+    picks: dict[Wanted, "Future[Picked]"] = field(default_factory=dict)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
 
 
 class Enricher:
-    """The work runs in other threads. Only the caller changes the hits, and only when in time."""
+    """The work runs in other threads. Only the caller changes the hits, with what came in time."""
 
     def __init__(
         self,
+        library: Library,
+        video_field: VideoField,
+        links: Links,
         *,
-        video_field: str,
-        store: StrPath | None,
-        path_map: Mapping[str, StrPath],
-        public_url: str,
-        url_seconds: int,
         budget_seconds: float,
-        device: object,
+        defer: bool = False,
+        in_fields: bool = False,
+        template_parameter: str | None = None,
     ) -> None:
-        for name, seconds in (("time budget", budget_seconds), ("URL's life", url_seconds)):
-            if not 0 < seconds < math.inf:
-                raise InputError(f"The {name} is {seconds} s; it must be more than 0.")
-        self._field = VideoField(video_field, path_map)
-        self._folder, self._device = store, resolve_device(device)
-        self._public_url, self._url_seconds = public_base(public_url), url_seconds
-        self._budget_seconds = budget_seconds
-        self._reader = HitReader()
+        if not 0 < budget_seconds < math.inf:
+            raise InputError(f"The time budget is {budget_seconds} s; it must be more than 0.")
+        self._library, self._field, self._links = library, video_field, links
+        self._budget_seconds, self._defer, self._in_fields = budget_seconds, defer, in_fields
+        self._reader = HitReader(template_parameter)
         self._threads = ThreadPoolExecutor(_THREADS, "gtpsearch")
-        self._turn = threading.Lock()
-        self._usual_seconds = 0.0
-        self._load_lock = threading.Lock()
-        self._loaded: _Loaded | None = None
-        self._next_load = 0.0
-        with self._plain_hits_on_fault():
-            self._load()
+        self.tally = Tally()
+
+    def warm(self, *, models: bool) -> None:
+        """The store may appear later, so a failure is only logged."""
+        try:
+            self._library.signer  # noqa: B018
+            if models:
+                self._library.picks.warm()
+        except Exception as error:  # noqa: BLE001 (no fault of ours may stop someone's searches)
+            expected = isinstance(error, GtpSearchError)
+            _log.warning("No thumbnails for now: %s", error, exc_info=not expected)
 
     def enrich(self, exchange: Exchange, lookup: Lookup | None) -> bool:
         """Whether any hit gained a thumbnail."""
-        with self._plain_hits_on_fault():
-            return _apply(self._submit(exchange, lookup).result(self._budget_seconds))
+        with self._guarded():
+            return self._apply(self.verdicts(exchange, lookup))
         return False
+
+    def verdicts(self, exchange: Exchange, lookup: Lookup | None) -> list[Verdict]:
+        search = self._search(exchange)
+        wait([self._threads.submit(self._start, search, lookup)], search.seconds_left)
+        wait(set(search.picks.values()), search.seconds_left)
+        return self._verdicts(search)
 
     async def enrich_async(
         self, exchange: Exchange, lookup: Callable[[str, Json], Awaitable[Json]]
@@ -89,115 +104,94 @@ class Enricher:
             future = asyncio.run_coroutine_threadsafe(on_the_loop(index, body), loop)
             return future.result(self._budget_seconds)
 
-        with self._plain_hits_on_fault():
-            loop = asyncio.get_running_loop()
-            future = asyncio.wrap_future(self._submit(exchange, from_a_thread))
-            return _apply(await asyncio.wait_for(future, self._budget_seconds))
+        with self._guarded():
+            loop, search = asyncio.get_running_loop(), self._search(exchange)
+            with contextlib.suppress(TimeoutError):  # That, or a caller who leaves, cancels them.
+                async with asyncio.timeout(search.seconds_left):
+                    await loop.run_in_executor(self._threads, self._start, search, from_a_thread)
+                    picks = map(asyncio.wrap_future, set(search.picks.values()))
+                    await asyncio.gather(*picks, return_exceptions=True)
+            return self._apply(self._verdicts(search))
         return False
 
     def close(self) -> None:
         self._threads.shutdown(wait=False)
-        if self._loaded:
-            self._loaded.searcher.close()
+        self._library.close()
 
-    @contextmanager
-    def _plain_hits_on_fault(self) -> Iterator[None]:
+    @contextlib.contextmanager
+    def _guarded(self) -> Iterator[None]:
         try:
-            yield
-        except TimeoutError:
-            _log.warning("No thumbnails: they would take over %g s.", self._budget_seconds)
+            with metrics.ENRICHING.time():
+                yield
+        except UnreadError as error:
+            self.tally.note(error.reason, error.detail)
         except Exception as error:  # noqa: BLE001 (no fault of ours may fail a search)
-            expected = isinstance(error, GtpSearchError)
-            _log.warning(
-                "No thumbnails: %s", error if expected else repr(error), exc_info=not expected
-            )
+            self.tally.note(Unread.UNREADABLE, error)
 
-    def _submit(self, exchange: Exchange, lookup: Lookup | None) -> Future[_Additions]:
+    def _search(self, exchange: Exchange) -> _Search:
         deadline = time.monotonic() + self._budget_seconds
         # Listed here: past the budget, the caller owns the response again and may change it.
         hits = self._reader.hits(exchange)
         if len(hits) > MAX_HITS:
-            raise InputError(f"The response has {len(hits)} hits; the limit is {MAX_HITS}.")
-        return self._threads.submit(self._additions, hits, lookup, deadline)
+            raise UnreadError(Unread.TOO_LARGE, f"The limit is {MAX_HITS} hits.")
+        return _Search(hits, deadline, [Sought(*self._failure(TimeoutError()))] * len(hits))
 
-    def _additions(self, hits: Sequence[Hit], lookup: Lookup | None, deadline: float) -> _Additions:
-        _check(deadline)
-        if not hits:
-            return []
-        loaded = self._loaded or self._load()
-        paths = self._field.paths_of(hits, lookup)
-        videos = loaded.store.videos_at([path for some in paths for path in some])
-        known = [
-            (hit.json, (video, (hit.sentence or "").strip()[:MAX_SENTENCE_CHARACTERS] or None))
-            for hit, some in zip(hits, paths, strict=True)
-            if (video := next((videos[path] for path in some if path in videos), None))
-        ]
-        wanted = list(dict.fromkeys(pair for _, pair in known))
-        results = self._search(loaded.searcher, wanted, deadline) if wanted else {}
-        return [
-            (hit, self._gtp(loaded.signer, result, text))
-            for hit, (video, text) in known
-            if (result := results.get((video.id, text)))
-        ]
-
-    def _search(
-        self, searcher: Searcher, wanted: list[_Wanted], deadline: float
-    ) -> dict[tuple[str, str | None], Result]:
-        """By video id and sentence."""
-        # Under load, work that starts too late would miss its own deadline and the next one's.
-        wait_seconds = deadline - time.monotonic() - 1.5 * self._usual_seconds
-        if not self._turn.acquire(timeout=max(0, wait_seconds)):
-            raise TimeoutError
+    def _start(self, search: _Search, lookup: Lookup | None) -> None:
+        """It does not wait for the models, so that searches queue in one place only."""
+        if not search.hits or search.seconds_left <= 0:
+            return
         try:
-            started, found = time.monotonic(), dict[tuple[str, str | None], Result]()
-            for first in range(0, len(wanted), _HITS_PER_BATCH):
-                _check(deadline)
-                requests = _requests(wanted[first : first + _HITS_PER_BATCH])
-                for request, results in zip(
-                    requests, searcher.submit(requests).result(), strict=True
-                ):
-                    found |= {(result.id, request.query): result for result in results}
-            self._usual_seconds += (time.monotonic() - started - self._usual_seconds) / 4
-            return found
-        finally:
-            self._turn.release()
+            self._library.signer  # noqa: B018 (the caller must not wait for it)
+            search.sought = self._field.seek(search.hits, self._library.store, lookup)
+            wanted = [
+                Wanted(sought.found, hit.sentence)
+                for hit, sought in zip(search.hits, search.sought, strict=True)
+                if isinstance(sought.found, Video)
+            ]
+            if wanted and not self._defer:
+                search.picks = self._library.picks.submit(wanted, search.deadline)
+        except Exception as error:  # noqa: BLE001 (it is told with each hit)
+            search.sought = [Sought(*self._failure(error))] * len(search.hits)
 
-    def _gtp(self, signer: UrlSigner, result: Result, text: str | None) -> Json:
-        target = signer.signed_target(Thumbnail.of(result).name, self._url_seconds)
-        clips, spans = ([*map(asdict, ranges)] for ranges in (result.clips, result.spans))
-        judged = {"score": result.score, "sure": result.sure} if text else {}
-        judged |= {"rough": True} if result.rough else {}
-        return {"clips": clips, "spans": spans, "url": self._public_url + target, **judged}
+    def _verdicts(self, search: _Search) -> list[Verdict]:
+        return [
+            Verdict(hit, sought, *self._outcome(hit, sought, search))
+            for hit, sought in zip(search.hits, search.sought, strict=True)
+        ]
 
-    def _load(self) -> _Loaded:
-        """The store may appear later, so a failure is tried again now and then."""
-        with self._load_lock, ExitStack() as on_error:
-            if self._loaded is None:
-                if time.monotonic() < self._next_load:
-                    raise GtpSearchError("The store or the model could not be loaded just before.")
-                self._next_load = time.monotonic() + _SECONDS_BETWEEN_LOADS
-                store = on_error.enter_context(Store(self._folder))
-                searcher = Searcher(store, device=self._device)
-                any_video = list(store.videos(store.numbers()[:1]).values())
-                searcher.submit([SearchRequest("a first sentence", videos=any_video)]).result()
-                self._loaded = _Loaded(store, searcher, UrlSigner(store))
-                on_error.pop_all()
-            return self._loaded
+    def _outcome(
+        self, hit: Hit, sought: Sought, search: _Search
+    ) -> tuple[Json | Plain, Exception | str]:
+        if isinstance(sought.found, Plain):
+            return sought.found, sought.detail
+        wanted, signer = Wanted(sought.found, hit.sentence), self._library.signer
+        if self._defer:
+            return self._links.deferred(signer, wanted), ""
+        future = search.picks.get(wanted)
+        if future is None or not future.done() or future.cancelled():
+            return self._failure(TimeoutError())
+        if isinstance(error := future.exception(), Exception):
+            return self._failure(error)
+        if (result := future.result().get(wanted)) is None:
+            return Plain.NOT_INDEXED, "It has just been pruned."
+        return self._links.picked(signer, result, hit.sentence), ""
 
+    def _failure(self, error: Exception) -> tuple[Plain, Exception | str]:
+        if isinstance(error, TimeoutError):
+            return Plain.OVER_BUDGET, f"That is {self._budget_seconds:g} s."
+        return Plain.NO_STORE if isinstance(error, StoreError) else Plain.FAULT, error
 
-def _requests(wanted: Sequence[_Wanted]) -> list[SearchRequest]:
-    by_text: dict[str | None, list[Video]] = {}
-    for video, text in wanted:
-        by_text.setdefault(text, []).append(video)
-    return [SearchRequest(text, videos=some, typical=not text) for text, some in by_text.items()]
-
-
-def _check(deadline: float) -> None:
-    if time.monotonic() > deadline:
-        raise TimeoutError
-
-
-def _apply(additions: _Additions) -> bool:
-    for hit, gtp in additions:
-        hit["gtp"] = gtp
-    return bool(additions)
+    def _apply(self, verdicts: Sequence[Verdict]) -> bool:
+        plain: dict[Plain, list[Verdict]] = {}
+        for verdict in verdicts:
+            if isinstance(verdict.outcome, Plain):
+                plain.setdefault(verdict.outcome, []).append(verdict)
+                continue
+            verdict.hit.json["gtp"] = verdict.outcome
+            if self._in_fields:  # Every value there is a list, and typed clients rely on it.
+                verdict.hit.json.setdefault("fields", {})["gtp"] = [verdict.outcome]
+            self.tally.note_thumbnail(verdict.hit.sentence)
+        for reason, some in plain.items():
+            self.tally.note(reason, some[0].detail, len(some))
+        self.tally.note_read()
+        return len(verdicts) > sum(map(len, plain.values()))

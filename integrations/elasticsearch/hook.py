@@ -5,10 +5,15 @@ import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from gtpsearch.gtp.runtimes.devices import resolve_device
 from gtpsearch.indexer.sources.locations import StrPath
 from gtpsearch.integrations.elasticsearch.enricher import Enricher
 from gtpsearch.integrations.elasticsearch.hits import Api, Exchange, Json
+from gtpsearch.integrations.elasticsearch.links import Links
+from gtpsearch.integrations.elasticsearch.path_map import PathMap
+from gtpsearch.integrations.elasticsearch.video_field import VideoField
 from gtpsearch.integrations.http.defaults import BUDGET_SECONDS, SERVE_PORT, URL_SECONDS
+from gtpsearch.integrations.http.library import Library
 
 if TYPE_CHECKING:
     import torch
@@ -16,19 +21,24 @@ if TYPE_CHECKING:
 Client = TypeVar("Client")
 Response = TypeVar("Response")
 
+_BODIES = ("body", "searches", "search_templates")
 _CREDENTIALS = ("api_key", "headers", "http_auth")
 
 
 class Hook:
-    """Gives each hit whose video is in the store the key `gtp`, with `clips` and a `url`.
+    """Gives each hit whose video is in the store the key `gtp`, with a `url` and a `poster`.
 
     Make one for each process: it loads the models, which takes seconds. After that it never fails
     or stalls a search. On any fault, or past the budget, the hits stay plain and the cause is
     logged.
 
-    `video_field` is the dotted name of the field that holds a video's path, or "_id". `path_map`
-    turns prefixes of those values into folders as they were indexed. `public_url` is where
-    browsers reach `gtpsearch serve --thumbnails-only`.
+    `video_field` is the dotted name of the field that holds a video's path or id, or "_id".
+    `path_map` turns prefixes of those values into folders as they were indexed. `public_url` is
+    where browsers reach `gtpsearch serve --thumbnails-only`.
+
+    With `defer` it loads no model, and that server picks the clips when a browser asks. `cdn` gives
+    URLs that never expire and that anyone may cache. `in_fields` repeats the key under `fields`.
+    `template_parameter` names the parameter of a search template that holds the sentence.
     """
 
     def __init__(
@@ -41,20 +51,25 @@ class Hook:
         url_seconds: int = URL_SECONDS,
         budget_seconds: float = BUDGET_SECONDS,
         device: "torch.device | str" = "auto",
+        defer: bool = False,
+        cdn: bool = False,
+        in_fields: bool = False,
+        template_parameter: str | None = None,
     ) -> None:
         self._budget_seconds = budget_seconds
         self._enricher = Enricher(
-            video_field=video_field,
-            store=store,
-            path_map=path_map or {},
-            public_url=public_url,
-            url_seconds=url_seconds,
+            Library(store, resolve_device("cpu" if defer else device)),
+            VideoField(video_field, PathMap(path_map or {})),
+            Links(public_url, None if cdn else url_seconds),
             budget_seconds=budget_seconds,
-            device=device,
+            defer=defer,
+            in_fields=in_fields,
+            template_parameter=template_parameter,
         )
+        self._enricher.warm(models=not defer)
 
     def wrap(self, client: Client) -> Client:
-        """A copy of a client, sync or async, whose `search`, `msearch` and `scroll` are enriched.
+        """A copy of a client, sync or async, whose searches, scrolls and templates are enriched.
 
         It shares the client's connections. Those methods also take `gtp_sentence`.
         """
@@ -110,7 +125,7 @@ class Hook:
     def _method(self, client: Any, api: Api) -> Callable[..., Any]:
         def method(*arguments: Any, gtp_sentence: str | None = None, **keywords: Any) -> Any:
             # Taken first, because the clients consume parts of their arguments.
-            body = keywords.get("body", keywords.get("searches", next(iter(arguments), None)))
+            body = (*(keywords[name] for name in _BODIES if name in keywords), *arguments, None)[0]
             parameters = {**(keywords.get("params") or {}), **keywords}
             lookup = self._lookup(client, keywords)
 

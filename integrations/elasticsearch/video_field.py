@@ -1,48 +1,86 @@
-"""Find which video file a hit stands for."""
+"""Find which video a hit stands for."""
 
-import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
-from gtpsearch.indexer.sources.locations import StrPath, is_address, locate
+from gtpsearch.indexer.sources.locations import can_be_a_name
+from gtpsearch.indexer.store.reader import Store, Video
+from gtpsearch.integrations.elasticsearch.fields import values_at
 from gtpsearch.integrations.elasticsearch.hits import Hit, Json
+from gtpsearch.integrations.elasticsearch.outcomes import Plain
+from gtpsearch.integrations.elasticsearch.path_map import PathMap, without_query
 
 Lookup = Callable[[str, Json], Mapping[str, Json]]
 """Runs a search on these indices, with the caller's own credentials."""
 
 _MAX_RESULT_WINDOW = 10_000
+_MAX_VALUES = 8
 
-_log = logging.getLogger(__name__)
+
+@dataclass(frozen=True)
+class Sought:
+    """The `values` of a hit's field, and the `paths` that they may be in the store.
+
+    `found` is the video, or else why there is none.
+    """
+
+    found: Video | Plain
+    detail: Exception | str = ""
+    values: Sequence[str] = ()
+    paths: Sequence[str] = ()
 
 
 class VideoField:
-    def __init__(self, name: str, path_map: Mapping[str, StrPath]) -> None:
-        self._name = name
-        self._prefixes = [
-            (prefix and prefix.replace("\\", "/").rstrip("/") + "/", locate(path_map[prefix]))
-            for prefix in sorted(path_map, key=len, reverse=True)
-        ]
+    """Its value is a path, an address, or an id from a manifest."""
 
-    def paths_of(self, hits: Sequence[Hit], lookup: Lookup | None) -> list[list[str]]:
-        lacking = [
-            hit.json
-            for hit in hits
-            if hit.filtered and {"_index", "_id"} <= hit.json.keys() and not self._values(hit.json)
-        ]
-        fetched = {}
+    def __init__(self, name: str, path_map: PathMap) -> None:
+        self._name, self._path_map = name, path_map
+
+    def seek(self, hits: Sequence[Hit], store: Store, lookup: Lookup | None) -> list[Sought]:
+        read = self._read(hits, lookup)
+        at = store.videos_at(path for one in read for path in one.paths)
+        unplaced = (one for one in read if at.keys().isdisjoint(one.paths))
+        ids = [value for one in unplaced for value in one.values]
+        listed = store.videos_listed_as(ids) if ids else {}
+
+        def sought(one: Sought) -> Sought:
+            videos = (*map(at.get, one.paths), *map(listed.get, one.values))
+            video = next(filter(None, videos), None)
+            return Sought(video, "", one.values, one.paths) if video else one
+
+        return list(map(sought, read))
+
+    def _read(self, hits: Sequence[Hit], lookup: Lookup | None) -> list[Sought]:
+        """As if no video were in the store."""
+        values = [self._values(hit.json) for hit in hits]
+        lacking = [hit for hit, some in zip(hits, values, strict=True) if hit.filtered and not some]
+        fetched: dict[tuple[str, str], Json] = {}
+        failure: Exception | str = "" if lookup else "Give `enrich` a client."
         try:
-            fetched = self._look_up(lacking, lookup) if lacking and lookup else {}
+            if lookup and (keys := {key for hit in lacking if (key := _key(hit.json))}):
+                fetched = self._look_up(keys, lookup)
         except Exception as error:  # noqa: BLE001 (the other hits can still have thumbnails)
-            _log.warning("No thumbnails for %d hits: the lookup failed, %r", len(lacking), error)
-        keys = ((hit.json.get("_index", ""), hit.json.get("_id", "")) for hit in hits)
-        return [self.paths(fetched.get(key, hit.json)) for key, hit in zip(keys, hits, strict=True)]
+            failure = error
 
-    def _look_up(self, hits: Sequence[Json], lookup: Lookup) -> dict[tuple[str, str], Json]:
+        def read(hit: Hit, some: list[str]) -> Sought:
+            if hit.filtered and not some:
+                if (key := _key(hit.json)) is None or key not in fetched:
+                    return Sought(Plain.FILTERED_OUT, failure)
+                some = self._values(fetched[key])
+            if not some:
+                return Sought(Plain.NO_FIELD, f"Nothing is under {self._name!r}.")
+            paths = [path for value in some for path in self._path_map.paths(value)]
+            example = f"One is {without_query(some[0])[:200]!r}. `gtpsearch explain` tells more."
+            return Sought(Plain.NOT_INDEXED, example, some, paths)
+
+        return list(map(read, hits, values))
+
+    def _look_up(self, keys: set[tuple[str, str]], lookup: Lookup) -> dict[tuple[str, str], Json]:
         """Fetch the field for hits that the request's filter stripped it from.
 
         This is a search of its own, so that the caller's request and response are never changed.
         """
-        indices, ids = (sorted({hit[key] for hit in hits}) for key in ("_index", "_id"))
+        indices, ids = (sorted(set(some)) for some in zip(*keys, strict=True))
         body = {
             "query": {"ids": {"values": ids}},
             "_source": [self._name],
@@ -51,35 +89,11 @@ class VideoField:
         found = lookup(",".join(indices), body)["hits"]["hits"]
         return {(hit["_index"], hit["_id"]): hit for hit in found}
 
-    def paths(self, hit: Json) -> list[str]:
-        """The paths to try in the store. No file is touched: they come from someone's documents."""
-        return [
-            path if is_address(path) else str(locate(path))
-            for path in map(self._mapped, self._values(hit))
-            if is_address(path) or Path(path).is_absolute()
-        ]
-
     def _values(self, hit: Json) -> list[str]:
-        if self._name == "_id":
-            return [hit["_id"]] if "_id" in hit else []
-        return [*_strings(hit.get("_source"), self._name), *_strings(hit.get("fields"), self._name)]
-
-    def _mapped(self, value: str) -> str:
-        slashed = value.replace("\\", "/")
-        for prefix, folder in self._prefixes:
-            if slashed.startswith(prefix):  # The empty prefix leaves absolute paths as they are.
-                return str(folder / slashed.removeprefix(prefix))
-        return value
+        places = [hit] if self._name == "_id" else [hit.get("_source"), hit.get("fields")]
+        values = dict.fromkeys(values_at(places, self._name))
+        return list(filter(can_be_a_name, values))[:_MAX_VALUES]
 
 
-def _strings(node: object, name: str) -> Iterator[str]:
-    """The values at a dotted name. A dot may be a level of objects or part of one key."""
-    if isinstance(node, list):
-        for item in node:
-            yield from _strings(item, name)
-    elif isinstance(node, Mapping):
-        for key, value in node.items():
-            if f"{name}.".startswith(f"{key}."):
-                yield from _strings(value, name[len(key) + 1 :])
-    elif isinstance(node, str) and node and not name:
-        yield node
+def _key(hit: Json) -> tuple[str, str] | None:
+    return (hit["_index"], hit["_id"]) if {"_index", "_id"} <= hit.keys() else None

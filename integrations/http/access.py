@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gtpsearch.gtp.errors import InputError
+from gtpsearch.integrations.http.metrics import METRICS_PATH
 from gtpsearch.query.example import MAX_PICTURE_BYTES
 
 COOKIE = "gtpsearch"
@@ -76,7 +77,7 @@ class Access:
         # Another site can point its own name at 127.0.0.1. It cannot know a token.
         if self._token is None and not is_loopback(_host_name(host)):
             return 403, "Without a token, this server answers only to localhost."
-        if not path.startswith("/api/"):  # The page's own files, and signed thumbnails.
+        if not path.startswith(("/api/", METRICS_PATH)):  # The page, health, signed thumbnails.
             return None
         site, origin = headers.get("sec-fetch-site"), headers.get("origin")
         foreign = origin is not None and origin.partition("://")[2] != host

@@ -16,6 +16,7 @@ from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.routes.annotations import annotation_routes
 from gtpsearch.integrations.http.routes.cuts import cut_routes
 from gtpsearch.integrations.http.routes.indexing import indexing_routes
+from gtpsearch.integrations.http.routes.operations import operation_routes
 from gtpsearch.integrations.http.routes.search import search_routes
 from gtpsearch.integrations.http.routes.thumbnails import thumbnail_routes
 from gtpsearch.integrations.http.routes.videos import video_routes
@@ -41,6 +42,7 @@ def search_app(library: Library, token: Token | None, handover: Handover | None 
     )
     for routes in (search_routes, cut_routes, video_routes, annotation_routes, thumbnail_routes):
         app.include_router(routes(library))
+    app.include_router(operation_routes(library))
     app.include_router(indexing_routes(handover if token else None))
     app.mount("/page", StaticFiles(directory=_PAGE))
 

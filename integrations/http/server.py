@@ -9,14 +9,17 @@ from starlette.types import ASGIApp
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.integrations.http.library import Library
+from gtpsearch.integrations.http.metrics import Measured
+from gtpsearch.integrations.http.routes.operations import Check, operation_routes
 from gtpsearch.integrations.http.routes.thumbnails import thumbnail_routes
 
 _log = logging.getLogger(__name__)
 
 
-def thumbnail_app(library: Library) -> FastAPI:
+def thumbnail_app(library: Library, check_upstream: Check | None = None) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.include_router(thumbnail_routes(library))
+    app.include_router(operation_routes(library, check_upstream))
     return app
 
 
@@ -35,7 +38,7 @@ def reserve(host: str, port: int) -> tuple[socket.socket, str]:
 
 def serve(app: ASGIApp, listener: socket.socket, url: str) -> None:
     config = uvicorn.Config(
-        app,
+        Measured(app),
         lifespan="off",
         ws="none",
         log_level="warning",

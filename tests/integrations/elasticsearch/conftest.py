@@ -58,8 +58,6 @@ def start_proxy(sample_store, corpus, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def hook(sample_store, corpus):
-    path_map = {"s3://media": corpus}
-    with Hook(
-        "file.path", store=sample_store, path_map=path_map, budget_seconds=BUDGET_SECONDS
-    ) as h:
-        yield h
+    options = {"path_map": {"s3://media": corpus}, "template_parameter": "search.text"}
+    with Hook("file.path", store=sample_store, budget_seconds=BUDGET_SECONDS, **options) as hook:
+        yield hook

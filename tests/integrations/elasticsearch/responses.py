@@ -1,6 +1,9 @@
 """Requests to try, and what to expect of the responses."""
 
 import copy
+from collections import Counter
+
+from prometheus_client.parser import text_string_to_metric_families
 
 from scripts.samples import REEL_SECONDS
 from tests.integrations.elasticsearch.conftest import KNOWN
@@ -22,7 +25,7 @@ SEARCHES = {
     "excluded": {"query": CAT, "_source": {"excludes": ["file.*"]}},
     "stored fields": {"query": CAT, "stored_fields": []},
 }
-KEYS = ["clips", "spans", "url"]
+KEYS = ["url", "poster", "clips", "spans"]
 MSEARCH = [
     {"index": "media"},
     {"query": CAT, "_source": False},
@@ -31,6 +34,16 @@ MSEARCH = [
     {},
     {"query": {"multi_match": {"query": "a rocket launch pad"}}},
 ]
+TEMPLATE = {
+    "source": {"query": {"match": {"title": "{{search.text}}"}}, "_source": False},
+    "params": {"search": {"text": "a tabby cat"}},
+}
+
+
+def response_for(*paths):
+    return {
+        "hits": {"hits": [{"_id": str(p), "_source": {"file": {"path": str(p)}}} for p in paths]}
+    }
 
 
 def hits_of(response):
@@ -62,3 +75,15 @@ def scene_of(hit):
 
 def scenes_of(response):
     return [scene_of(hit) for hit in hits_of(response) if hit["_id"] == "reel"]
+
+
+def counts(metrics):
+    """What became of hits and of searches, from Prometheus's text."""
+    return Counter(
+        {
+            f"{family.name.removeprefix('gtpsearch_')} {sample.labels['outcome']}": sample.value
+            for family in text_string_to_metric_families(metrics)
+            for sample in family.samples
+            if sample.name in ("gtpsearch_hits_total", "gtpsearch_searches_total")
+        }
+    )

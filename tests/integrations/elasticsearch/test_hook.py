@@ -12,7 +12,7 @@ import pytest
 from elasticsearch import helpers
 
 from gtpsearch.gtp.head.onnx_head import OnnxHead
-from gtpsearch.integrations.elasticsearch import Hook, enricher
+from gtpsearch.integrations.elasticsearch import Hook
 from gtpsearch.query import Searcher
 from gtpsearch.query.picker import Picker
 from scripts.servers import listening
@@ -21,8 +21,10 @@ from tests.integrations.elasticsearch.responses import (
     CAT,
     MSEARCH,
     SEARCHES,
+    TEMPLATE,
     assert_only_enriched,
     hits_of,
+    response_for,
     scene_of,
     scenes_of,
 )
@@ -35,10 +37,6 @@ def client(request, front, library):
     official = request.param == "elasticsearch"
     with elasticsearch.Elasticsearch(front) if official else opensearchpy.OpenSearch(library) as c:
         yield c
-
-
-def response_for(path):
-    return {"hits": {"hits": [{"_id": str(path), "_source": {"file": {"path": str(path)}}}]}}
 
 
 @pytest.mark.parametrize("name", SEARCHES)
@@ -85,6 +83,19 @@ def test_ways_to_give_the_sentence(hook, client):
     ) == ["cat", "rocket"]
 
 
+def test_templates(hook, client):
+    wrapped, many = hook.wrap(client), [{"index": "media"}, TEMPLATE]
+    enriched = wrapped.search_template(index="media", body=TEMPLATE)
+    assert_only_enriched(enriched, client.search_template(index="media", body=TEMPLATE))
+    assert scenes_of(enriched) == scenes_of(wrapped.msearch_template(body=many)) == ["cat"]
+    if isinstance(client, elasticsearch.Elasticsearch):
+        assert scenes_of(wrapped.search_template(index="media", **TEMPLATE)) == ["cat"]
+        assert scenes_of(wrapped.msearch_template(search_templates=many)) == ["cat"]
+    else:
+        found = wrapped.search_template(index="media", body=TEMPLATE, params={"routing": "a"})
+        assert scenes_of(found) == ["cat"]
+
+
 def test_the_official_clients_keywords_options_and_scan(hook, front):
     with hook.wrap(elasticsearch.Elasticsearch(front)) as client:
         assert scenes_of(client.options(opaque_id="a").search(index="media", query=CAT)) == ["cat"]
@@ -122,6 +133,12 @@ def test_by_id_with_urls_from_the_thumbnail_server(sample_store, corpus):
         (hit,) = hits_of(hook.enrich(response_for(corpus / "reel.mp4"), sentence="coffee"))
         assert scene_of(hit) == "coffee"
         assert httpx.get(hit["gtp"]["url"]).headers["content-type"] == "video/mp4"
+        assert httpx.get(hit["gtp"]["poster"]).headers["content-type"] == "image/jpeg"
+        with Hook("_id", store=sample_store, public_url=url, budget_seconds=60, defer=True) as lazy:
+            (later,) = hits_of(lazy.enrich(response_for(corpus / "reel.mp4"), sentence="coffee"))
+        for key in ("url", "poster"):
+            now, then = (httpx.get(one["gtp"][key], timeout=120) for one in (hit, later))
+            assert now.content == then.content
 
 
 @pytest.mark.parametrize(
@@ -149,15 +166,12 @@ def test_past_the_budget_hits_stay_plain_for_good(sample_store, corpus, monkeypa
         monkeypatch.setattr(Picker, "pick", stalled)
         responses = [hook.enrich(response_for(corpus / "reel.mp4")) for _ in range(2)]
         release.set()
-        hook._enricher._threads.shutdown()
+        hook._enricher._library.searcher.submit([]).result()
     assert responses == [response_for(corpus / "reel.mp4")] * 2
-    assert caplog.text.count("would take over 0.5 s") == 2
+    assert "longer than the budget. That is 0.5 s." in caplog.text
 
 
-def test_a_missing_store_gives_plain_hits_until_it_appears(
-    sample_store, corpus, tmp_path, monkeypatch, caplog
-):
-    monkeypatch.setattr(enricher, "_SECONDS_BETWEEN_LOADS", 0)
+def test_a_missing_store_gives_plain_hits_until_it_appears(sample_store, corpus, tmp_path, caplog):
     with Hook("file.path", store=tmp_path / "later", budget_seconds=60) as hook:
         assert hook.enrich(response_for(corpus / "reel.mp4")) == response_for(corpus / "reel.mp4")
         assert "No videos are indexed" in caplog.text

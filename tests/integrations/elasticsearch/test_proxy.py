@@ -14,7 +14,9 @@ from tests.integrations.elasticsearch.responses import (
     CAT,
     MSEARCH,
     SEARCHES,
+    TEMPLATE,
     assert_only_enriched,
+    counts,
     hits_of,
     scene_of,
     scenes_of,
@@ -25,7 +27,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def proxy(start_proxy, library):
-    yield from start_proxy(library)
+    yield from start_proxy(library, "--template-parameter", "search.text")
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +78,32 @@ def test_two_sentences_get_different_right_thumbnails_through_their_urls(proxy, 
         shown = np.array([pixels.mean((0, 1)) for _, pixels in frames_of(tmp_path / "got.mp4")])
         spans = (slice(int(c["start"] * FPS), int(c["end"] * FPS)) for c in hit["gtp"]["spans"])
         assert shown == pytest.approx(np.concatenate([colours[span] for span in spans]), abs=3)
+
+
+def test_templates(proxy, direct):
+    enriched, plain = (c.post("/media/_search/template", json=TEMPLATE) for c in (proxy, direct))
+    assert_only_enriched(enriched.json(), plain.json())
+    lines = {"content": f"{{}}\n{json.dumps(TEMPLATE)}\n"}
+    many = proxy.post(
+        "/media/_msearch/template", **lines, headers={"content-type": "application/x-ndjson"}
+    )
+    assert scenes_of(enriched.json()) == scenes_of(many.json()) == ["cat"]
+
+
+def test_health_and_the_counts_of_what_became_of_hits(proxy):
+    assert proxy.get("/_gtp/health").json() == dict.fromkeys(
+        ["status", "store", "upstream", "models"], "ok"
+    )
+    before = counts(proxy.get("/_gtp/metrics").text)
+    proxy.get("/media/_search?q=cat")
+    proxy.get("/media/_search?q=cat&format=yaml")
+    assert counts(proxy.get("/_gtp/metrics").text) - before == {
+        "hits thumbnail": 2,
+        "hits not_indexed": 1,
+        "hits no_field": 1,
+        "searches read": 1,
+        "searches unreadable": 1,
+    }
 
 
 def test_a_sentence_given_outright(proxy):

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 import trustme
 
-from gtpsearch.integrations.elasticsearch.bodies import MAX_BODY_BYTES
+from gtpsearch.integrations.elasticsearch.proxy.bodies import MAX_BODY_BYTES
 from tests.helpers import run
 from tests.integrations.elasticsearch.mocks import http_server
 from tests.integrations.elasticsearch.responses import hits_of
@@ -61,6 +61,21 @@ def test_credentials_and_targets_pass_through_to_the_lookup_too(proxy, upstream)
 
     upstream.answer = lambda r: (403, {}, {}) if b"ids" in r.body else (200, {}, bare)
     assert proxy.get("/_search").json() == bare
+
+
+@pytest.mark.parametrize(
+    ("asked", "passed_on"),
+    [("Content-Type, X-Gtp-Sentence", "content-type"), ("x-gtp-sentence", None)],
+)
+def test_a_preflight_allows_our_header_where_it_allows_the_site(proxy, upstream, asked, passed_on):
+    headers = {"origin": "https://site.example", "access-control-request-headers": asked}
+    allowed = {"access-control-allow-origin": "*", "access-control-allow-headers": "content-type"}
+    upstream.answer = lambda _: (200, allowed, b"")
+    reply = proxy.options("/media/_search", headers=headers)
+    assert reply.headers["access-control-allow-headers"] == "content-type,x-gtp-sentence"
+    assert upstream.seen[-1].headers["access-control-request-headers"] == passed_on
+    upstream.answer = lambda _: (403, {}, b"")
+    assert "access-control-allow-headers" not in proxy.options("/_search", headers=headers).headers
 
 
 def test_numbers_keep_every_digit(proxy, upstream):
@@ -122,6 +137,8 @@ def test_an_upstream_that_is_down_or_untrusted_is_a_502(start_proxy, upstream, t
         for url in (f"http://127.0.0.1:{closed.getsockname()[1]}", upstream.url):
             for proxy in start_proxy(url, store=tmp_path):
                 assert proxy.get("/_search").status_code == 502
+                health = proxy.get("/_gtp/health")
+                assert (health.status_code, health.json()["upstream"]) == (503, "down")
 
 
 def test_a_missing_store_gives_plain_hits(start_proxy, upstream, tmp_path):
@@ -131,6 +148,10 @@ def test_a_missing_store_gives_plain_hits(start_proxy, upstream, tmp_path):
     ):
         assert proxy.get("/_search?q=cat").json() == FOUND
         assert proxy.get("/_gtp/thumbnails/a-1.mp4").status_code == 503
+        upstream.answer = lambda _: (401, {}, {})
+        health = proxy.get("/_gtp/health")
+        assert health.status_code == 200
+        assert health.json() == {"status": "degraded", "store": "empty", "upstream": "ok"}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from gtpsearch.indexer import index, prune
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.server import thumbnail_app
-from gtpsearch.integrations.http.signing import UrlSigner
+from gtpsearch.integrations.http.thumbnails.signing import UrlSigner
 from tests.helpers import clock_video, frames_of, ticks, time_shown
 
 

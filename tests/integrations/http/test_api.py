@@ -13,6 +13,7 @@ from gtpsearch.indexer.store.writer import open_writer
 from gtpsearch.integrations.http.access import Token
 from gtpsearch.integrations.http.app import search_app
 from gtpsearch.integrations.http.library import MAX_WAITING, Library
+from gtpsearch.integrations.http.metrics import Measured
 from gtpsearch.query.searcher import Searcher
 from tests.helpers import (
     clock_video,
@@ -195,6 +196,19 @@ def test_the_token(client, video):
     assert (
         fetch(guarded, video["proxy"], headers={"cookie": cookie.split(";")[0]}).status_code == 200
     )
+
+
+def test_health_is_open_and_the_metrics_need_the_token(client, library):
+    guarded = client_of(Token(SECRET))
+    assert fetch(guarded, "/_gtp/health").json() == {"status": "degraded", "store": "empty"}
+    index(library)
+    assert fetch(guarded, "/_gtp/health").json()["status"] == "ok"
+    measured = TestClient(Measured(client.app), str(client.base_url))
+    search(measured, "a private sentence")
+    assert fetch(guarded, "/_gtp/metrics").status_code == 401
+    metrics = fetch(guarded, "/_gtp/metrics", headers={"Authorization": f"Bearer {SECRET}"}).text
+    assert 'gtpsearch_request_seconds_count{route="/api/v1/search",status="200"}' in metrics
+    assert "private" not in metrics
 
 
 @pytest.mark.embedded

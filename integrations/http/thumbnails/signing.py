@@ -1,5 +1,6 @@
-"""Thumbnail URLs are signed and expire, so only someone who got the hit can fetch its picture."""
+"""Thumbnail URLs are signed, so only someone who got the hit can fetch its picture."""
 
+import base64
 import contextlib
 import hmac
 import logging
@@ -8,15 +9,21 @@ import secrets
 import tempfile
 import time
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from gtpsearch.gtp.errors import InputError, StoreError
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+from gtpsearch.gtp.errors import StoreError
 from gtpsearch.indexer.store.database import Postgres
 from gtpsearch.indexer.store.reader import Store
 
 THUMBNAILS_PATH = "/_gtp/thumbnails"
 
+DEFERRED = "~"
+"""In a name, between a video's id and the sealed sentence for which its clips are to be picked."""
+
 _MIN_KEY_CHARACTERS = 32
+_MAX_SENTENCE_BYTES = 1024  # More than the backbone reads, and well inside servers' limits on URLs.
+_PADDING_BYTES = 32
 
 _log = logging.getLogger(__name__)
 
@@ -35,26 +42,36 @@ class UrlSigner:
                 f"{_MIN_KEY_CHARACTERS}. It is GTPSEARCH_URL_KEY, or the store's url.key."
             )
         self._key = os.fsencode(key)
+        self._cipher = AESSIV(hmac.digest(self._key, b"sentences", "sha512"))
 
-    def signed_target(self, name: str, seconds: int, format: str = "mp4") -> str:
-        """It lasts at least `seconds`, and stays the same for a while so that browsers cache."""
+    def signed_target(self, name: str, seconds: int | None, format: str = "mp4") -> str:
+        """It lasts at least `seconds`, and stays the same for a while so that browsers cache.
+
+        With None it lasts for good, and has no query, which many CDNs drop or ignore.
+        """
+        if seconds is None:
+            return f"{THUMBNAILS_PATH}/{self._sign(name, '')}/{name}.{format}"
         step = max(1, seconds // 10)
         expires = str(int((time.time() + seconds) // step + 1) * step)
         query = f"expires={expires}&signature={self._sign(name, expires)}"
         return f"{THUMBNAILS_PATH}/{name}.{format}?{query}"
+
+    def sealed(self, sentence: str | None) -> str:
+        """Encrypted, since URLs end up in logs. The same sentence always gives the same text."""
+        content = (sentence or "").encode()[:_MAX_SENTENCE_BYTES]
+        content += b" " * (_PADDING_BYTES - len(content) % _PADDING_BYTES)
+        return base64.urlsafe_b64encode(self._cipher.encrypt(content, None)).decode().rstrip("=")
+
+    def unsealed(self, text: str) -> str | None:
+        """Only for a text whose signature has been checked."""
+        content = self._cipher.decrypt(base64.urlsafe_b64decode(text + "=="), None)
+        return content.decode(errors="ignore").strip() or None
 
     def is_signed(self, name: str, expires: str, signature: str) -> bool:
         return hmac.compare_digest(self._sign(name, expires).encode(), signature.encode())
 
     def _sign(self, name: str, expires: str) -> str:
         return hmac.new(self._key, f"{name}\n{expires}".encode(), "sha256").hexdigest()[:32]
-
-
-def public_base(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https", "") or not (parts.netloc or url.startswith("/")):
-        raise InputError(f"The public URL {url!r} must start with http://, https:// or /.")
-    return url.rstrip("/")
 
 
 def _kept_key(path: Path) -> str:

@@ -4,9 +4,9 @@ import asyncio
 import logging
 import re
 import zlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 import httpx
 from starlette.requests import ClientDisconnect, Request
@@ -14,35 +14,39 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gtpsearch.gtp.errors import GtpSearchError
-from gtpsearch.integrations.elasticsearch.bodies import (
+from gtpsearch.integrations.elasticsearch.enricher import Enricher
+from gtpsearch.integrations.elasticsearch.hits import Api, Exchange, Json, api_at
+from gtpsearch.integrations.elasticsearch.outcomes import Unread
+from gtpsearch.integrations.elasticsearch.proxy.bodies import (
     MAX_BODY_BYTES,
+    Content,
     buffered,
     decoded,
     encoded,
     inflated,
 )
-from gtpsearch.integrations.elasticsearch.enricher import Enricher
-from gtpsearch.integrations.elasticsearch.hits import Api, Exchange, Json
-from gtpsearch.integrations.elasticsearch.upstream import Headers, Upstream, without
-from gtpsearch.integrations.http.signing import THUMBNAILS_PATH
+from gtpsearch.integrations.elasticsearch.proxy.sentence_header import (
+    SENTENCE_HEADER,
+    allowing_it,
+    asks_for_it,
+    hiding_it,
+    sentence_in,
+)
+from gtpsearch.integrations.elasticsearch.proxy.upstream import Headers, Upstream, without
 
-_SENTENCE_HEADER = "x-gtp-sentence"
-_APIS = {
-    Api.SEARCH: re.compile(rb"(/[^/]+)?/_search/?"),
-    Api.MSEARCH: re.compile(rb"(/[^/]+)?/_msearch/?"),
-    Api.SCROLL: re.compile(rb"/_search/scroll(/[^/]+)?/?"),
-}
+_OURS = "/_gtp/"
+_SMALL_BYTES = 8192  # Handing so few to a thread takes longer than reading them.
 
 _log = logging.getLogger(__name__)
 
 
 class SearchProxy:
-    def __init__(self, upstream: Upstream, enricher: Enricher, thumbnails: ASGIApp) -> None:
-        self._upstream, self._enricher, self._thumbnails = upstream, enricher, thumbnails
+    def __init__(self, upstream: Upstream, enricher: Enricher, own_routes: ASGIApp) -> None:
+        self._upstream, self._enricher, self._own_routes = upstream, enricher, own_routes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["path"].startswith(f"{THUMBNAILS_PATH}/"):
-            await self._thumbnails(scope, receive, send)
+        if scope["path"].startswith(_OURS):
+            await self._own_routes(scope, receive, send)
             return
         request, read = Request(scope, receive), asyncio.Event()
 
@@ -67,54 +71,56 @@ class SearchProxy:
             left.cancel()
 
     async def _answer(self, request: Request, chunks: AsyncIterator[bytes], send: Send) -> None:
-        reply = None
+        path, query = request.scope["raw_path"], request.scope["query_string"]
+        api = api_at(path.decode("latin-1")) if request.method in ("GET", "POST") else None
+        headers = hiding_it(request.headers.raw)
+        if api:  # Only an encoding that we can read.
+            accepted = b"gzip" if _takes_gzip(request) else b"identity"
+            headers = [*without(headers, b"accept-encoding"), (b"accept-encoding", accepted)]
+        target = path + b"?" + query if query else path
         try:
-            path, query = request.scope["raw_path"], request.scope["query_string"]
-            api = next((api for api, route in _APIS.items() if route.fullmatch(path)), None)
-            is_search = api is not None and request.method in ("GET", "POST")
-            headers = without(request.headers.raw, _SENTENCE_HEADER.encode())
-            if is_search:  # Only an encoding that we can read.
-                accepted = b"gzip" if _takes_gzip(request) else b"identity"
-                headers = [*without(headers, b"accept-encoding"), (b"accept-encoding", accepted)]
-            body = await buffered(chunks, MAX_BODY_BYTES if is_search else 0)
-            target = path + b"?" + query if query else path
-            reply = await self._upstream.send(request.method, target, headers, body)
-
-            content: bytes | AsyncIterator[bytes] = reply.aiter_raw()
-            if is_search and reply.is_success and "json" in reply.headers.get("content-type", ""):
-                assert api is not None
-                content = await buffered(reply.aiter_raw(), MAX_BODY_BYTES)
-                if isinstance(body, bytes) and isinstance(content, bytes):
-                    content = await self._enriched(api, request, body, reply, content)
-                else:
-                    _log.warning("No thumbnails: the search or its response is too large.")
-            await _relay(reply, content, send)
+            body = await buffered(chunks, MAX_BODY_BYTES if api else 0)
+            async with self._upstream.send(request.method, target, headers, body) as reply:
+                if asks_for_it(request):
+                    reply.headers = allowing_it(reply.headers)
+                await _relay(reply, await self._content(api, request, body, reply), send)
         except ClientDisconnect:
             pass
         except _StreamBroke as error:
             _log.warning("The upstream broke off its response: %r", error.__cause__)
         except httpx.TransportError as error:
             await _gateway_error(error)(request.scope, request.receive, send)
-        finally:
-            if reply is not None:
-                await reply.aclose()
+
+    async def _content(
+        self, api: Api | None, request: Request, body: Content, reply: httpx.Response
+    ) -> Content:
+        if api is None or not reply.is_success:
+            return reply.aiter_raw()
+        if "json" not in reply.headers.get("content-type", ""):
+            self._enricher.tally.note(Unread.UNREADABLE, "It is not JSON.")
+            return reply.aiter_raw()
+        content = await buffered(reply.aiter_raw(), MAX_BODY_BYTES)
+        if isinstance(body, bytes) and isinstance(content, bytes):
+            return await self._enriched(api, request, body, reply, content)
+        self._enricher.tally.note(Unread.TOO_LARGE)
+        return content
 
     async def _enriched(
         self, api: Api, request: Request, body: bytes, reply: httpx.Response, content: bytes
     ) -> bytes:
         """The upstream's own bytes, unless a hit gained a thumbnail."""
         encoding = reply.headers.get("content-encoding")
+        run = asyncio.to_thread if len(content) > _SMALL_BYTES else _here
         try:
             body = inflated(body, request.headers.get("content-encoding"))
-            response = await asyncio.to_thread(decoded, content, encoding)
+            response = await run(decoded, content, encoding)
         except (ValueError, OSError, EOFError, zlib.error, RecursionError) as error:
-            _log.warning("No thumbnails: cannot read the search or its response (%s).", error)
+            self._enricher.tally.note(Unread.UNREADABLE, type(error).__name__)
             return content
         parameters: dict[str, Any] = dict(request.query_params)
         if api is Api.SCROLL and (tail := request.scope["path"].partition("/scroll/")[2]):
             parameters["scroll_id"] = tail.rstrip("/")
-        given = request.headers.get(_SENTENCE_HEADER)
-        sentence = None if given is None else unquote(given.encode("latin-1"))
+        sentence = sentence_in(request)
         exchange = Exchange(api, body or parameters.get("source"), parameters, response, sentence)
 
         async def lookup(index: str, search: Json) -> Json:
@@ -123,23 +129,17 @@ class SearchProxy:
         if not await self._enricher.enrich_async(exchange, lookup):
             return content
         pretty = parameters.get("pretty") in ("", "true")
-        return await asyncio.to_thread(encoded, response, encoding, pretty)
+        return await run(encoded, response, encoding, pretty)
 
     async def _lookup(self, headers: Headers, index: str, search: Json) -> Json:
         """With all of the caller's headers that could be credentials."""
         json = b"application/json"
         ours = {b"content-type": json, b"accept": json, b"accept-encoding": b"identity"}
-        theirs = without(
-            headers, *ours, b"content-length", b"content-encoding", _SENTENCE_HEADER.encode()
-        )
+        theirs = without(headers, *ours, b"content-length", b"content-encoding", SENTENCE_HEADER)
         target = f"/{quote(index, safe=',')}/_search".encode()
-        reply = await self._upstream.send(
-            "POST", target, [*theirs, *ours.items()], encoded(search, None, False)
-        )
-        try:
+        body = encoded(search, None, False)
+        async with self._upstream.send("POST", target, [*theirs, *ours.items()], body) as reply:
             await reply.aread()
-        finally:
-            await reply.aclose()
         if not reply.is_success:
             raise GtpSearchError(f"The lookup of the video field got status {reply.status_code}.")
         return reply.json()
@@ -149,7 +149,7 @@ class _StreamBroke(Exception):
     """The status is already sent, so all that is left is to drop the connection."""
 
 
-async def _relay(reply: httpx.Response, content: bytes | AsyncIterator[bytes], send: Send) -> None:
+async def _relay(reply: httpx.Response, content: Content, send: Send) -> None:
     headers = without(reply.headers.raw)
     if isinstance(content, bytes):
         headers = [*without(headers, b"content-length"), (b"content-length", b"%d" % len(content))]
@@ -162,6 +162,10 @@ async def _relay(reply: httpx.Response, content: bytes | AsyncIterator[bytes], s
             raise _StreamBroke from error
         content = b""
     await send({"type": "http.response.body", "body": content})
+
+
+async def _here(function: Callable[..., Any], *arguments: object) -> Any:
+    return function(*arguments)
 
 
 def _takes_gzip(request: Request) -> bool:

@@ -1,16 +1,18 @@
 """The search server behind the search proxy."""
 
 import ssl
-from collections.abc import AsyncIterable, Iterable
+from collections.abc import AsyncIterable, AsyncIterator, Iterable
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 import httpx
 
-from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.errors import GtpSearchError, InputError
 
 Headers = list[tuple[bytes, bytes]]
 
 _CONNECT_SECONDS = 10
+_MOST_IDLE = 64
 _HOP_BY_HOP = {
     b"connection", b"expect", b"keep-alive", b"proxy-authenticate", b"proxy-authorization",
     b"proxy-connection", b"te", b"trailer", b"transfer-encoding", b"upgrade",
@@ -31,19 +33,18 @@ class Upstream:
                 "the search proxy grants nothing."
             )
         try:
-            tls = ssl.create_default_context(cafile=ca_file)
+            self._tls = ssl.create_default_context(cafile=ca_file)
         except OSError as error:
             raise InputError(f"Cannot read {ca_file} as PEM certificates: {error}.") from error
-        # The bare transport adds no header, keeps no cookie and follows no redirect.
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=32)
-        self._transport = httpx.AsyncHTTPTransport(verify=tls, limits=limits)
+        self._idle: list[httpx.AsyncHTTPTransport] = []
         self._timeout = httpx.Timeout(
             timeout_seconds, connect=min(_CONNECT_SECONDS, timeout_seconds)
         )
 
+    @asynccontextmanager
     async def send(
         self, method: str, target: bytes, headers: Headers, body: bytes | AsyncIterable[bytes]
-    ) -> httpx.Response:
+    ) -> AsyncIterator[httpx.Response]:
         """`target` is sent as it came, since normalising it could change a document's id."""
         extensions = {
             "target": self._url.raw_path.rstrip(b"/") + target,
@@ -56,7 +57,23 @@ class Upstream:
             content=body,
             extensions=extensions,
         )
-        return await self._transport.handle_async_request(request)
+        # The bare transport adds no header, keeps no cookie and follows no redirect. Each has one
+        # connection, because httpx's pool examines all of its connections for every request.
+        transport = self._idle.pop() if self._idle else httpx.AsyncHTTPTransport(verify=self._tls)
+        try:
+            async with aclosing(await transport.handle_async_request(request)) as reply:
+                yield reply
+        finally:
+            self._idle.append(transport)
+            if len(self._idle) > _MOST_IDLE:
+                await self._idle.pop(0).aclose()
+
+    async def check(self) -> None:
+        """Any answer but a server's error will do, since we have no credentials."""
+        async with self.send("HEAD", b"/", [], b"") as reply:
+            await reply.aread()
+        if reply.is_server_error:
+            raise GtpSearchError(f"The upstream answers with status {reply.status_code}.")
 
 
 def without(headers: Iterable[tuple[bytes, bytes]], *names: bytes) -> Headers:

@@ -7,11 +7,13 @@ from typing import Any
 
 import simplejson
 
+Content = bytes | AsyncIterator[bytes]
+
 MAX_BODY_BYTES = 4 * 2**20
 """Of a search or its response, compressed or not. Larger ones stream through plain."""
 
 
-async def buffered(chunks: AsyncIterator[bytes], limit: int) -> bytes | AsyncIterator[bytes]:
+async def buffered(chunks: AsyncIterator[bytes], limit: int) -> Content:
     """All of a stream as bytes, or past `limit`, a stream with the same content."""
     start = bytearray()
 

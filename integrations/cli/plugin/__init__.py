@@ -1,0 +1,1 @@
+"""The commands for someone's own Elasticsearch or OpenSearch."""

@@ -1,0 +1,1 @@
+"""`gtpsearch explain`: what becomes of each hit of one search, and why."""

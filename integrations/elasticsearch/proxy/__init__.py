@@ -1,0 +1,1 @@
+"""The search proxy, which stands in front of a search server."""
