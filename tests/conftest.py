@@ -36,10 +36,6 @@ settings.load_profile("quick")
 _SERVER_SETTINGS = {n: os.environ.pop(n) for n in [*os.environ] if n.startswith("GTPSEARCH_ES_")}
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "server: uses the search server, which may be your own")
-
-
 def pytest_itemcollected(item):
     if "server" in item.fixturenames:
         item.add_marker("server")
