@@ -68,6 +68,7 @@ class Enricher:
             raise InputError(f"The time budget is {budget_seconds} s; it must be more than 0.")
         self._library, self._field, self._links = library, video_field, links
         self._budget_seconds, self._defer, self._in_fields = budget_seconds, defer, in_fields
+        self._over_budget = Plain.OVER_BUDGET, f"That is {budget_seconds:g} s."
         self._reader = HitReader(template_parameter)
         self._threads = ThreadPoolExecutor(_THREADS, "gtpsearch")
         self.tally = Tally()
@@ -134,7 +135,7 @@ class Enricher:
         hits = self._reader.hits(exchange)
         if len(hits) > MAX_HITS:
             raise UnreadError(Unread.TOO_LARGE, f"The limit is {MAX_HITS} hits.")
-        return _Search(hits, deadline, [Sought(*self._failure(TimeoutError()))] * len(hits))
+        return _Search(hits, deadline, [Sought(*self._over_budget)] * len(hits))
 
     def _start(self, search: _Search, lookup: Lookup | None) -> None:
         """It does not wait for the models, so that searches queue in one place only."""
@@ -169,7 +170,7 @@ class Enricher:
             return self._links.deferred(signer, wanted), ""
         future = search.picks.get(wanted)
         if future is None or not future.done() or future.cancelled():
-            return self._failure(TimeoutError())
+            return self._over_budget
         if isinstance(error := future.exception(), Exception):
             return self._failure(error)
         if (result := future.result().get(wanted)) is None:
@@ -178,7 +179,7 @@ class Enricher:
 
     def _failure(self, error: Exception) -> tuple[Plain, Exception | str]:
         if isinstance(error, TimeoutError):
-            return Plain.OVER_BUDGET, f"That is {self._budget_seconds:g} s."
+            return self._over_budget
         return Plain.NO_STORE if isinstance(error, StoreError) else Plain.FAULT, error
 
     def _apply(self, verdicts: Sequence[Verdict]) -> bool:
