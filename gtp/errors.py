@@ -28,6 +28,16 @@ class GoneError(StoreError):
         super().__init__("This video is no longer in the store.")
 
 
+class ProxyVideoError(StoreError):
+    """One video's proxy video is lost or damaged. The rest of the store can be used."""
+
+    def __init__(self, path: object, reason: object) -> None:
+        super().__init__(
+            f"Cannot read the proxy video {path}: {reason}. `gtpsearch status --check` tells how "
+            "to repair it."
+        )
+
+
 class VideoError(GtpSearchError):
     """One file cannot be read as video."""
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,9 @@ VIDEO_SUFFIXES = frozenset({
     ".m4v", ".mkv", ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt",
     ".rm", ".rmvb", ".tod", ".ts", ".vob", ".webm", ".wmv", ".wtv",
 })  # fmt: skip
+
+_OPEN_ELSEWHERE = (5, 32)  # Windows's ERROR_ACCESS_DENIED and ERROR_SHARING_VIOLATION.
+_PAUSES_SECONDS = (0.05, 0.2, 0.5, 1, 2, 4, 8)
 
 
 def absolute(path: "str | os.PathLike[str]") -> Path:
@@ -42,9 +46,32 @@ def replacing(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         yield partial
-        partial.replace(path)
+        _replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Windows refuses while either is open, say in a server that sends it or a virus scanner."""
+    for pause in _PAUSES_SECONDS:
+        try:
+            partial.replace(path)
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _OPEN_ELSEWHERE:
+                raise
+            time.sleep(pause)
+        else:
+            return
+    partial.replace(path)
+
+
+def delete_unless_open(path: Path) -> bool:
+    """Windows keeps a file that some program has open. Returns whether it is gone."""
+    try:
+        path.unlink(missing_ok=True)
+    except PermissionError:
+        return False
+    return True
 
 
 def cache_folder() -> Path:

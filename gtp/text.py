@@ -3,8 +3,9 @@
 import io
 import itertools
 import json
+import logging
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +16,8 @@ MAX_FILE_BYTES = 50_000_000
 _MAX_ROWS = 1_000_000
 
 Row = TypeVar("Row")
+
+_log = logging.getLogger(__name__)
 
 
 def clean_sentence(text: str) -> str:
@@ -31,9 +34,18 @@ def clean_sentence(text: str) -> str:
     return cleaned
 
 
-def decoded(content: bytes) -> str:
-    """UTF-8 or UTF-16, with or without a byte-order mark, and with any line ends."""
-    return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read()
+def decoded(content: bytes, encoding: str | None = None) -> str:
+    """By default UTF-8 or UTF-16, with or without a byte-order mark. With any line ends."""
+    return io.TextIOWrapper(io.BytesIO(content), encoding or json.detect_encoding(content)).read()
+
+
+def check_encoding(name: str) -> None:
+    try:
+        b"    ".decode(name)
+    except (LookupError, ValueError):
+        raise InputError(
+            f"The encoding is {name!r}. Give one such as cp1252, cp1251, gb18030 or shift_jis."
+        ) from None
 
 
 def read_text(path: Path) -> str:
@@ -67,9 +79,23 @@ def read_lines(path: Path, parse: Callable[[str], Row], max_rows: int = _MAX_ROW
 
 
 def read_json_lines(
-    path: Path, parse: Callable[[dict[str, Any]], Row], max_rows: int = _MAX_ROWS
+    path: Path,
+    parse: Callable[[dict[str, Any]], Row],
+    max_rows: int = _MAX_ROWS,
+    keys: Sequence[str] | None = None,
 ) -> list[Row]:
-    return read_lines(path, lambda line: parse(_json_object(line)), max_rows)
+    """Given the `keys` that are read, one warning names all others."""
+    seen: dict[str, None] = {}
+
+    def parse_line(line: str) -> Row:
+        seen.update(dict.fromkeys(fields := _json_object(line)))
+        return parse(fields)
+
+    rows = read_lines(path, parse_line, max_rows)
+    if keys is not None and (others := [key[:40] for key in seen if key not in keys]):
+        ignored, read = (", ".join(map(json.dumps, some)) for some in (others[:20], keys))
+        _log.warning("%s: ignored %s. The keys that are read are %s.", path, ignored, read)
+    return rows
 
 
 def _json_object(line: str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import re
 from gtpsearch.gtp.errors import InputError
 
 DATABASE_NAME = "gtpsearch.db"
+URL_KEY_NAME, MIN_KEY_CHARACTERS = "url.key", 32
 PROXIES_FOLDER = "proxies"
 PROXY_VIDEO_NAME = re.compile(rf"{PROXIES_FOLDER}/([0-9a-f]{{2}})/(\1[0-9a-f]{{18}})\.mp4$")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["subtitle", "speech", "title", "name"]
+Kind = Literal["subtitle", "speech", "title", "tag", "name", "folder"]
 
 _MAX_CHARACTERS = 1000
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -13,7 +13,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class Line:
-    """Words that are said from `start` to `end`, in seconds. A title or file name has no times."""
+    """Words, said from `start` to `end` in seconds. Only subtitles and speech have times."""
 
     kind: Kind
     text: str

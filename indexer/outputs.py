@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gtpsearch.indexer.dates import Period
 from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.sources.locations import Location
 
@@ -13,6 +14,10 @@ HALF = np.dtype("<f2")
 
 # The kinds of analysis that searches depend on.
 CLIPS, ENCODINGS, SHOTS = "clips", "encodings", "shots"
+# Those that give dates, the most trusted first. People correct dates in Google Photos.
+TAKEOUT, DETAILS, NAME = DATING = "takeout", "details", "name"
+OUR_CODE = "gtpsearch"
+"""The maker of an analysis that runs no model."""
 QUICK = ", quick"
 """Ends the maker of a rough video's clips: one that has had only the quick pass."""
 
@@ -35,6 +40,7 @@ class Output:
     tracks: Sequence[Sequence[Line]] = ()
     files: Sequence[str] = ()
     warning: str | None = None
+    recorded: Period | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ class Record:
     """That a `kind` of analysis was computed for a video, by what `maker` and at which `revision`.
 
     One that read a `side_file`, beside the video's `file`, notes the `state` in which that was.
+    For one that made the proxy video, it is the state of that.
     """
 
     kind: str

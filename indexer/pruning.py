@@ -14,6 +14,7 @@ from gtpsearch.indexer.sources.locations import (
     locate_all,
 )
 from gtpsearch.indexer.sources.survey import absent_from_the_web
+from gtpsearch.indexer.store.paths import as_stored
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.writer import open_writer
 from gtpsearch.indexer.vectors import open_vector_index
@@ -34,6 +35,7 @@ def prune(
     """
     roots = None if paths is None else locate_all(paths)
     with Store(store) as opened:
+        roots = roots and as_stored(opened, roots)
         if dry_run:
             return _plan(opened, roots, offline)
     with open_writer(store) as writer:

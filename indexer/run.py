@@ -14,6 +14,7 @@ from gtpsearch.gtp.speech import SPEECH_MODEL
 from gtpsearch.indexer.analyses.encodings import Encodings
 from gtpsearch.indexer.analyses.speech import Speech
 from gtpsearch.indexer.analyses.subtitles import Subtitles
+from gtpsearch.indexer.damage import repair
 from gtpsearch.indexer.jobs.options import STALL_SECONDS, Options
 from gtpsearch.indexer.layout import check_height
 from gtpsearch.indexer.outputs import SHOTS
@@ -29,6 +30,7 @@ from gtpsearch.indexer.sources.scan import OnSkip, exclusions
 from gtpsearch.indexer.sources.survey import survey
 from gtpsearch.indexer.sources.web.address import WebAddress
 from gtpsearch.indexer.sources.web.reach import Reach
+from gtpsearch.indexer.store.paths import as_stored
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.rough import rough_count
 from gtpsearch.indexer.store.writer import StoreWriter, open_writer
@@ -62,6 +64,8 @@ def index(
     quick: bool = False,
     manifest: "Manifest | None" = None,
     allow_origin: str | Iterable[str] = (),
+    subtitle_encoding: str | None = None,
+    check: bool = False,
 ) -> IndexReport:
     """Add the videos in these files and folders to a store, which is created if need be.
 
@@ -74,11 +78,12 @@ def index(
         roots = Roots(remembered_folders(store), patterns)
         present = list(filter(is_folder, roots.patterns))
     else:
-        roots = Roots(dict.fromkeys(locate_all(() if paths is None else paths), ()), patterns)
+        roots = Roots(
+            dict.fromkeys(located_in(store, () if paths is None else paths), ()), patterns
+        )
         present = reachable(list(roots.patterns), partial(files_of, store))
-    options = Options(
-        str(device), exact, stall_seconds, ray_address, speech_model if transcribe else None
-    )
+    speech = speech_model if transcribe else None
+    options = Options(str(device), exact, stall_seconds, ray_address, speech, subtitle_encoding)
     options.check(quick=quick)
     check_height(proxy_height, "proxy height")
     if head is not None:
@@ -86,6 +91,7 @@ def index(
     listed = {} if manifest is None else read_manifest(manifest)
     listed = {name: path for name, path in listed.items() if not roots.excludes(path)}
     with open_writer(store, None if blobs is None else locate_place(blobs)) as writer:
+        repair(writer, thorough=check)
         vector_index = _configure(writer, head, vectors, options.device)
         if proxy_height is not None:
             writer.set_setting("proxy_height", str(int(proxy_height)))
@@ -178,6 +184,14 @@ def _surveyed(
     for path, reason in reasons.items():
         on_skip(path, reason)
     return seen.found
+
+
+def located_in(store: StrPath | None, names: "Named | Iterable[Named]") -> list[Location]:
+    """As the store spells them, so that another case does not index them twice."""
+    paths = locate_all(names)
+    with contextlib.suppress(NoStoreError), Store(store) as opened:
+        return as_stored(opened, paths)
+    return paths
 
 
 def files_of(store: StrPath | None) -> Iterable[SourceFile]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from gtpsearch.indexer.analyses.encodings import Encodings
+from gtpsearch.indexer.damage import damage
 from gtpsearch.indexer.outputs import SHOTS
 from gtpsearch.indexer.report import Skipped
 from gtpsearch.indexer.sources.files import SourceFile, absent_files
@@ -36,9 +37,12 @@ class Status:
     failed: list[Skipped]
     rough: list[Location]
     folders: dict[str, list[str]]
+    damaged: list[str]
 
 
-def status(store: Store) -> Status:
+def status(store: Store, *, check: bool = False) -> Status:
+    """With `check`, it reads all of the store to find damage."""
+    damaged = damage(store, thorough=check)
     videos = store.videos().values()
     wanted = Encodings(store.head_path())
     stale = lacking(store, wanted.kind, wanted.accepted_makers, wanted.revision)
@@ -65,6 +69,7 @@ def status(store: Store) -> Status:
         failed=list(_failed(store, sources)),
         rough=[source.path for source, number in sources.items() if number in rough],
         folders={str(path): exclude for path, exclude in store.remembered_folders().items()},
+        damaged=damaged,
     )
 
 

@@ -95,6 +95,25 @@ def _postgres(folder: Path) -> Iterator[str]:
 
 
 @contextmanager
+def pgbouncer(program: str, database_url: str, pool_mode: str) -> Iterator[str]:
+    """Yields the URL of the same database, through the pooler."""
+    server_port, (port,) = httpx.URL(database_url).port, free_ports(1)
+    with tempfile.TemporaryDirectory() as name:
+        (folder := Path(name)).chmod(0o755)
+        (folder / "users").write_text(f'"gtp" "{PASSWORD}"\n')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server_port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = plain\nauth_file = {folder / 'users'}\npool_mode = {pool_mode}\n"
+            # So that nothing passes by the luck of getting the same session again.
+            "server_reset_query_always = 1\nserver_round_robin = 1\n"
+        )
+        command = [program, *(["-u", USER] if USER else []), folder / "pgbouncer.ini"]
+        with running(command, lambda log: "process up" in log):
+            yield str(httpx.URL(database_url).copy_with(port=port))
+
+
+@contextmanager
 def _seaweedfs(folder: Path) -> Iterator[dict[str, str]]:
     names = [
         f"{part}.port{kind}"

@@ -23,7 +23,7 @@ def main() -> None:
         os.environ["TMPDIR"] = os.environ["GTPSEARCH_CACHE"] = str(folder)
         node = cluster.add_node(
             num_cpus=1,
-            num_gpus=0,
+            num_gpus=int(name == "head"),  # As Ray counts on a Mac, where torch has no CUDA.
             resources={"TPU": 0},
             object_store_memory=2**28,
             include_dashboard=False,

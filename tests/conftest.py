@@ -30,6 +30,7 @@ settings.register_profile(
     database=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
+settings.register_profile("long", settings.get_profile("quick"), max_examples=20_000)
 settings.load_profile("quick")
 
 # These are for GTPSEARCH_TEST_SERVER alone. No test, mock or child process gets them.

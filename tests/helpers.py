@@ -180,7 +180,7 @@ def ranked(store, vectors, embedding, **request):
 
 def proxy_video_ids():
     with Store(None) as store:
-        return store.blobs.proxy_video_ids()
+        return list(store.blobs.proxy_video_sizes())
 
 
 def held():

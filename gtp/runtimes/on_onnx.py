@@ -20,7 +20,7 @@ class Session:
     def __init__(
         self, graph: Path | bytes, threads: int, weights: Mapping[str, NDArray[Any]] | None = None
     ) -> None:
-        with _without_telemetry:
+        with without_telemetry:
             import onnxruntime  # type: ignore[import-untyped]
 
             options = onnxruntime.SessionOptions()
@@ -50,4 +50,4 @@ def _telemetry_off() -> Iterator[None]:
             os.environ[_TELEMETRY_SWITCH] = before
 
 
-_without_telemetry = SharedSetting(_telemetry_off)
+without_telemetry = SharedSetting(_telemetry_off)

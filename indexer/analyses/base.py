@@ -11,13 +11,11 @@ from gtpsearch.gtp.runtimes.on_numpy import Halves
 from gtpsearch.gtp.speech import Word
 from gtpsearch.indexer.media.pixels import Pixels
 from gtpsearch.indexer.media.sound import Samples
-from gtpsearch.indexer.outputs import Output
+from gtpsearch.indexer.outputs import OUR_CODE, Output
+from gtpsearch.indexer.sources.locations import Location
 
 if TYPE_CHECKING:
     from gtpsearch.indexer.store.reader import Video
-
-OUR_CODE = "gtpsearch"
-"""The maker of an analysis that runs no model."""
 
 Steps = Generator[float, None, Output]
 """Yields the share that is done, often enough to show that it has not stalled."""
@@ -50,7 +48,7 @@ class Work:
     """`input` is a local file with what the analysis reads, and `folder` is for its files.
 
     `duration_seconds` is 0 for a video that is not stored yet. `stills` has the features of the
-    quick pass, by the millisecond of their frames.
+    quick pass, by the millisecond of their frames. A side file lies `beside` its video's file.
     """
 
     input: Path
@@ -58,6 +56,7 @@ class Work:
     models: Models
     duration_seconds: float
     stills: Mapping[int, Halves] = field(default_factory=dict)
+    beside: "Location | None" = None
 
     def feature_at(self, seconds: float) -> Halves | None:
         return self.stills.get(round(1000 * seconds))
@@ -87,6 +86,9 @@ class Analysis(ABC):
     def accepted_makers(self) -> Collection[str]:
         """Whose output need not be computed again."""
         return [self.maker]
+
+    def accepts(self, maker: str) -> bool:
+        return maker in self.accepted_makers
 
     @property
     def from_proxy(self) -> "Analysis | None":

@@ -1,67 +1,77 @@
-"""Details: what a video file says about itself: its title, its date and its subtitle streams."""
+"""Details: what a video file says about itself: its tags, its date and its subtitles."""
 
 import contextlib
-from collections.abc import Generator
-from datetime import datetime
+import re
+from collections.abc import Iterator
 
 import av
 from av.container import InputContainer
-from av.subtitles.subtitle import AssSubtitle
 
 from gtpsearch.indexer.analyses.base import Analysis, Steps, Work
+from gtpsearch.indexer.dates import Period, best_date, date_in_tag
 from gtpsearch.indexer.lines import Line, tidy
+from gtpsearch.indexer.media.camera_dates import date_in_avchd, date_in_dv
 from gtpsearch.indexer.media.decode import open_container
+from gtpsearch.indexer.media.frames import main_stream
 from gtpsearch.indexer.media.sound import sound_stream
-from gtpsearch.indexer.media.subtitles import embedded_lines
-from gtpsearch.indexer.outputs import Output
+from gtpsearch.indexer.media.subtitles.embedded import captions, subtitle_streams
+from gtpsearch.indexer.outputs import CLIPS, DETAILS, Output
 
-# An edit or a conversion renews creation_time, and leaves the others.
-_DATE_TAGS = ("com.apple.quicktime.creationdate", "date_recorded", "date", "creation_time")
-_UNSET_YEARS = (1904, 1970)  # Where the containers' clocks start.
+_APPLE = "com.apple.quicktime."
+# An edit or a conversion renews creation_time, and leaves these.
+_DATE_TAGS = ("creationdate", "date_recorded", "date")
+_WORD_TAGS = ("comment", "comments", "description", "synopsis", "subject", "summary", "keywords")
+_DATE_READERS = {"h264": date_in_avchd, "dvvideo": date_in_dv}
+_MAX_TAG_LINES = 200
+_BETWEEN_LINES = re.compile(r"\n|(?<=[.!?]) |\bhttps?://\S+")
 
 
 class Details(Analysis):
-    kind = "details"
+    kind = DETAILS
+    revision = 2
     failure_prefix = "its tags and subtitles were not read: "
 
     def compute(self, work: Work) -> Steps:
         with open_container(work.input) as container:
-            tags = {name.lower(): value for name, value in container.metadata.items()}
-            tracks = [[Line("title", tags.get("title", ""))], *(yield from _subtitles(container))]
-            return Output(
-                {"has_sound": sound_stream(container) is not None, "recorded": _recorded(tags)},
-                [lines for track in tracks if (lines := tidy(track))],
-            )
+            stated = main_stream(container).metadata | container.metadata
+            tags = {name.lower().removeprefix(_APPLE): value for name, value in stated.items()}
+            tags["title"] = _title(container)
+            has_sound, recorded = sound_stream(container) is not None, _recorded(container, tags)
+        tracks = [list(_tag_lines(tags))]
+        for read in (subtitle_streams, captions):
+            with open_container(work.input) as container:
+                tracks += yield from read(container)
+        return Output(
+            {"has_sound": has_sound},
+            [lines for track in tracks if (lines := tidy(track))],
+            recorded=recorded,
+        )
 
 
-def _recorded(tags: dict[str, str]) -> float | None:
-    for name in _DATE_TAGS:
-        with contextlib.suppress(ValueError, OverflowError, OSError):
-            text = tags.get(name, "")
-            whole = text + "0000-01-01"[len(text) :] if len(text) in (4, 7) else text  # As in 2019.
-            if (time := datetime.fromisoformat(whole)).year not in _UNSET_YEARS:
-                return time.timestamp()
-    return None
+class DetailsWithClips(Details):
+    """For a new video. A stored one's are not urgent, and share its last pass."""
+
+    comes_with = CLIPS
 
 
-def _subtitles(container: InputContainer) -> Generator[float, None, list[list[Line]]]:
-    """As far as they can be read. Subtitles that are pictures are left out."""
-    streams = {
-        stream.index: stream
-        for stream in container.streams.subtitles
-        if stream.codec_context and stream.codec_context.codec.text_sub
-    }
-    tracks: dict[int, list[Line]] = {number: [] for number in streams}
-    origin = (container.start_time or 0) / av.time_base
-    with contextlib.suppress(av.FFmpegError, IndexError):
-        for packet in container.demux() if streams else ():  # All, so that no wait is long.
-            yield 1.0
-            if packet.stream_index not in streams or packet.pts is None or not packet.time_base:
-                continue
-            start = float(packet.pts * packet.time_base) - origin
-            end = start + float((packet.duration or 0) * packet.time_base)
-            with contextlib.suppress(av.FFmpegError):
-                for part in streams[packet.stream_index].decode(packet):
-                    if isinstance(part, AssSubtitle):
-                        tracks[packet.stream_index] += embedded_lines(part.ass, start, end)
-    return list(tracks.values())
+def _title(container: InputContainer) -> str:
+    """Not a stream's, which tends to name its codec."""
+    titles = (v for k, v in container.metadata.items() if k.lower().removeprefix(_APPLE) == "title")
+    return next(titles, "")
+
+
+def _tag_lines(tags: dict[str, str]) -> Iterator[Line]:
+    """A long description is split, or it would hold the words of almost any sentence."""
+    yield Line("title", tags["title"])
+    for name in _WORD_TAGS:
+        for text in _BETWEEN_LINES.split(tags.get(name, ""))[:_MAX_TAG_LINES]:
+            yield Line("tag", text)
+
+
+def _recorded(container: InputContainer, tags: dict[str, str]) -> Period | None:
+    stream, by_camera = main_stream(container), None
+    if read := _DATE_READERS.get(stream.codec_context.name):
+        with contextlib.suppress(av.FFmpegError, IndexError):
+            by_camera = read(bytes(next(container.demux(stream))))
+    stated = [date_in_tag(tags.get(name, "")) for name in (*_DATE_TAGS, "creation_time")]
+    return best_date([*stated[:-1], by_camera, stated[-1]])

@@ -7,16 +7,14 @@ from pathlib import Path
 from gtpsearch.indexer.analyses.base import Analysis
 from gtpsearch.indexer.analyses.clips import Clips
 from gtpsearch.indexer.analyses.decoding import Decoding
-from gtpsearch.indexer.analyses.details import Details
+from gtpsearch.indexer.analyses.details import Details, DetailsWithClips
 from gtpsearch.indexer.analyses.encodings import Encodings
 from gtpsearch.indexer.analyses.shots import Shots, ShotsWithClips
 from gtpsearch.indexer.analyses.speech import Speech
 from gtpsearch.indexer.analyses.stills import Stills
 from gtpsearch.indexer.analyses.subtitles import Subtitles
+from gtpsearch.indexer.analyses.takeout import Takeout
 from gtpsearch.indexer.report import Stage
-
-OF_SIDE_FILES: Sequence[Analysis] = [Subtitles()]
-"""These run for each file as soon as its video is in the store."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +29,16 @@ def passes(head: Path, decoding: Decoding, speech_model: str | None) -> list[Pas
     """A new video is stored with the first, the quick pass. Each covers all videos in turn."""
     shots, encodings = ShotsWithClips(decoding), Encodings(head)
     return [
-        Pass("indexing", [Stills(decoding), shots, encodings, Details()]),
+        Pass("indexing", [Stills(decoding), shots, encodings, DetailsWithClips()]),
         Pass("indexing", [Clips(decoding), shots, encodings]),
         *([] if speech_model is None else [Pass("transcribing", [Speech(speech_model)])]),
-        Pass("indexing", [Shots(decoding)]),
+        Pass("indexing", [Shots(decoding), Details()]),
     ]
+
+
+def of_side_files(subtitle_encoding: str | None = None) -> list[Analysis]:
+    """These run for each file as soon as its video is in the store."""
+    return [Subtitles(subtitle_encoding), Takeout()]
+
+
+SIDE_FILE_SUFFIXES = frozenset(suffix for one in of_side_files() for suffix in one.suffixes)

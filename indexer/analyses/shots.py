@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from gtpsearch.gtp.errors import VideoError
 from gtpsearch.gtp.timeline import clip_count
-from gtpsearch.indexer.analyses.base import OUR_CODE, Analysis, Steps, Work
+from gtpsearch.indexer.analyses.base import Analysis, Steps, Work
 from gtpsearch.indexer.analyses.decoding import Decoding
 from gtpsearch.indexer.outputs import (
     CLIPS,
+    OUR_CODE,
     PROXY_VIDEO_FILE,
     SHOT_FEATURES_FILE,
     SHOTS,

@@ -18,10 +18,11 @@ if TYPE_CHECKING:
 
 _CUT_WITHIN_SECONDS = 5
 _BLOCK = SAMPLE_RATE // 5
-_SILENCE = 1e-3  # Of full scale. Whisper makes up words for it.
+_SILENCE = 1e-3  # Of full scale. It is not worth sending to the model.
 _PAUSE_SECONDS = 1.0
 _LINE_SECONDS = 6.0
 _SENTENCE_ENDS = (".", "?", "!", "\u3002", "\uff1f", "\uff01")
+_TITLES = ("Mr.", "Mrs.", "Ms.", "Dr.", "St.")
 
 
 class Speech(Analysis):
@@ -62,6 +63,10 @@ def _windows(pieces: Iterable[Samples]) -> Iterator[tuple[float, Samples]]:
     yield start / SAMPLE_RATE, held
 
 
+def _ends_sentence(word: Word) -> bool:
+    return word.text.endswith(_SENTENCE_ENDS) and word.text.strip() not in _TITLES
+
+
 def _may_start(word: Word) -> bool:
     """Not the second half of a word. Some scripts have no spaces."""
     return word.text.startswith(" ") or unicodedata.east_asian_width(word.text[0]) == "W"
@@ -72,7 +77,7 @@ def _lines(words: Sequence[Word]) -> Iterator[Line]:
     for last, word in enumerate(words, 1):
         if (
             last == len(words)
-            or (word.text.endswith(_SENTENCE_ENDS) and _may_start(words[last]))
+            or (_ends_sentence(word) and _may_start(words[last]))
             or words[last].start - word.end > _PAUSE_SECONDS
             or (words[last].end - words[first].start > _LINE_SECONDS and _may_start(words[last]))
         ):

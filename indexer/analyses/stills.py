@@ -8,15 +8,15 @@ import json
 from collections.abc import Callable, Collection, Generator
 from typing import NamedTuple
 
-from gtpsearch.gtp.backbone.spec import FEATURE_SIZE, PICTURE_SIDE
+from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
 from gtpsearch.gtp.timeline import CLIP_SECONDS, FRAME_TOLERANCE_SECONDS, clip_count
 from gtpsearch.indexer.analyses.base import Analysis, Steps, Work
 from gtpsearch.indexer.analyses.clips import MAKERS, Clips
 from gtpsearch.indexer.analyses.decoding import Decoding
 from gtpsearch.indexer.analyses.features import FeatureWriter, contrast_of
-from gtpsearch.indexer.media.decode import displayed_size, open_container
+from gtpsearch.indexer.media.decode import open_container, picture_scaler
 from gtpsearch.indexer.media.frames import Frames
-from gtpsearch.indexer.media.pixels import Orientation, Pixels, Scaler
+from gtpsearch.indexer.media.pixels import Pixels, Scaler
 from gtpsearch.indexer.media.proxy_video import proxy_size, write_proxy_video
 from gtpsearch.indexer.media.stills import Still, StillReader
 from gtpsearch.indexer.outputs import (
@@ -63,7 +63,7 @@ class Stills(Analysis):
             seconds = yield from slides.read()
             features.finish()
         _write_rows(work, slides.shots, seconds)
-        width, height = slides.size
+        width, height = frames.framing.size
         return Output(
             {
                 "duration_seconds": seconds,
@@ -108,10 +108,9 @@ class _Slides:
             clips = (int(one.seconds // CLIP_SECONDS) for one in (self.shots[-1], still))
             self._show_until(first_clip := sum(clips) // 2 + 1)
         else:
-            turn = Orientation(still.frame)
-            self.size = displayed_size(self._frames.stream, still.frame, turn)
-            self._to_picture = Scaler((PICTURE_SIDE, PICTURE_SIDE), turn, quick=False)
-            self._to_preview = Scaler(proxy_size(self.size, self._height), turn, quick=True)
+            framing = self._frames.framing
+            self._to_picture = picture_scaler(framing)
+            self._to_preview = Scaler(proxy_size(framing.size, self._height), framing, quick=True)
         self._features.add(picture := self._to_picture(still.frame))
         self._preview = self._to_preview(still.frame)
         self.shots.append(_Shot(first_clip, still.seconds, contrast_of(picture)))

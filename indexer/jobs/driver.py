@@ -42,7 +42,8 @@ def main(home: Path) -> None:
     except Exception as error:  # noqa: BLE001 (the parent reports it)
         send(Stopped(f"Ray did not start: {error}"))
         return
-    _give_way()
+    if os.environ.get("RAY_worker_niceness") != "0":  # noqa: SIM112
+        _give_way()
     while True:
         threading.Thread(target=_relay, args=(run, inbox.get(), send), daemon=True).start()
 

@@ -1,5 +1,6 @@
 """The messages between `index` and its Ray jobs. A job reads one file."""
 
+import errno
 import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,8 @@ from gtpsearch.indexer.analyses.base import Analysis
 from gtpsearch.indexer.jobs.options import Options
 from gtpsearch.indexer.outputs import Output
 from gtpsearch.indexer.sources.locations import Location
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +48,7 @@ class AnalysisJob(Job):
     duration_seconds: float = 0
     stills: Mapping[int, Halves] = field(default_factory=dict)
     identifies: bool = False
+    beside: "Location | None" = None
 
 
 @dataclass(frozen=True)
@@ -86,11 +90,13 @@ class Failed:
 
     @classmethod
     def of(cls, error: BaseException) -> Self:
-        """Raises again what is the machine's or a model's fault, and would fail every job."""
+        """Raises again a full disk or a model's fault, which would fail every job."""
         if isinstance(error, VideoError | InputError):
             return cls(str(error), not isinstance(error, UnreadableError))
         if isinstance(error, MemoryError):
             return cls("there was not enough memory for it", lasting=False)
+        if isinstance(error, OSError) and error.errno not in _NO_ROOM:
+            return cls(f"{error.strerror or error}; left for the next run", lasting=False)
         if isinstance(error, OSError | GtpSearchError):
             raise error
         trace = "".join(traceback.format_exception(error))

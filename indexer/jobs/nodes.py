@@ -13,6 +13,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from gtpsearch.gtp.errors import GtpSearchError
+from gtpsearch.gtp.runtimes.devices import CPU, gpu_count, usable_gpus
 from gtpsearch.indexer.jobs.messages import Setup
 from gtpsearch.indexer.jobs.pool import local_slots
 from gtpsearch.indexer.jobs.workers import (
@@ -29,6 +30,7 @@ _SPEECH_GPU_SHARE = 0.25
 _SECONDS_BETWEEN_LOOKS = 5
 _SECONDS_SHUNNED = 60  # Ray takes a while to notice that a node is dead.
 _PING_SECONDS = 60
+_GPU_CHECK_SECONDS = 300
 
 
 @dataclass(eq=False)
@@ -69,12 +71,20 @@ def pinned_to(node_id: str) -> dict[str, Any]:
     return {"num_cpus": 0, "scheduling_strategy": strategy}
 
 
+def _all_gpus_are_usable() -> bool:
+    """All, since Ray chooses which one an actor gets."""
+    return 0 < len(usable_gpus()) == gpu_count()
+
+
 class Nodes:
     def __init__(self, setup: Setup, on_resize: Callable[[int], None]) -> None:
         self._setup, self._on_resize = setup, on_resize
-        self._on_gpus = setup.device != "cpu" and ray.cluster_resources().get("GPU", 0) >= 1
+        alive = (node for node in ray.nodes() if node["Alive"])
+        self._on_gpus = setup.device != CPU and any(
+            self._gpus(node["NodeID"], node["Resources"]) for node in alive
+        )
         if setup.device == "cuda" and not self._on_gpus:
-            raise GtpSearchError("The device is cuda, but Ray has no GPU.")
+            raise GtpSearchError("The device is cuda, but Ray has no GPU that torch can use.")
         self._nodes: dict[str, Node] = {}
         self._lost: dict[str, float] = {}
         self._next_look = 0.0
@@ -126,6 +136,16 @@ class Nodes:
             raise GtpSearchError(f"Ray has no node with a {'GPU' if self._on_gpus else 'CPU'}.")
         return list(self._nodes.values())
 
+    def _gpus(self, node_id: str, resources: dict[str, float]) -> int:
+        """Ray also counts Apple's and Intel's GPUs, and cards that torch has no kernels for."""
+        if not (count := int(resources.get("GPU", 0))) or self._setup.ray_address is None:
+            return count
+        check: Any = ray.remote(**pinned_to(node_id), max_calls=1)(_all_gpus_are_usable)
+        try:
+            return count if ray.get(check.remote(), timeout=_GPU_CHECK_SECONDS) else 0
+        except ray.exceptions.RayError:
+            return 0
+
     def _start(self, node_id: str, resources: dict[str, float]) -> Node:
         setup, cores = self._setup, max(1, int(resources["CPU"]))
         backbone: Any = ray.remote(**pinned_to(node_id))(BackboneActor)
@@ -136,7 +156,7 @@ class Nodes:
         if self._on_gpus:
             share = 1 - _SPEECH_GPU_SHARE * (setup.speech_model is not None)
             on_gpu = backbone.options(num_gpus=share, max_concurrency=2 * GPU_REQUESTS)
-            gpus = int(resources.get("GPU", 0))
+            gpus = self._gpus(node_id, resources)
             node.backbones = [on_gpu.remote(setup, "cuda", cores // gpus or 1) for _ in range(gpus)]
         else:
             # One queue for all cores, so that none idles while another has batches waiting.

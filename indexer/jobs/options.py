@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.gtp.runtimes.devices import resolve_device
+from gtpsearch.gtp.runtimes.devices import gpu_number, resolve_device
 from gtpsearch.gtp.speech import speech_folder
+from gtpsearch.gtp.text import check_encoding
 
 STALL_SECONDS = 120
 
@@ -19,17 +20,20 @@ class Options:
     stall_seconds: float = STALL_SECONDS
     ray_address: str | None = None
     speech_model: str | None = None
+    subtitle_encoding: str | None = None
 
     def check(self, *, quick: bool = False) -> None:
         if quick and self.speech_model is not None:
             raise InputError(
                 "--quick stops before --transcribe would start. Leave one of them out."
             )
+        if self.subtitle_encoding is not None:
+            check_encoding(self.subtitle_encoding)
         if not 1 <= self.stall_seconds < math.inf:
             raise InputError(f"The stall time is {self.stall_seconds} s; it must be at least 1.")
-        if self.device not in ("auto", "cpu", "cuda"):
-            raise InputError(f"The device is {self.device!r}; it must be auto, cpu or cuda.")
-        if self.ray_address is None and self.device == "cuda":
+        if gpu_number(self.device) is not None and self.ray_address is not None:
+            raise InputError(f"A cluster uses all its GPUs. Give cuda, not {self.device}.")
+        if self.ray_address is None and self.device.startswith("cuda"):
             resolve_device(self.device)
         if self.ray_address is None and self.speech_model is not None:
             speech_folder(self.speech_model)

@@ -2,37 +2,31 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import ray
 
 from gtpsearch.gtp.errors import ModelError, VideoError
-from gtpsearch.gtp.runtimes.devices import resolve_device, usable_cores
-from gtpsearch.indexer.jobs.guard import require_guard
+from gtpsearch.indexer.jobs.guard import is_overloaded
 from gtpsearch.indexer.jobs.messages import Event, Failed, Job, Setup
 from gtpsearch.indexer.jobs.nodes import Lease, Nodes, pinned_to
+from gtpsearch.indexer.jobs.start import start_here
 from gtpsearch.indexer.jobs.workers import Piece, video_task
 from gtpsearch.indexer.sources.files import pieces_of
 from gtpsearch.indexer.sources.web.address import WebAddress
 
-# Ray would reserve 30% of the memory. Only a few batches of pictures are ever in flight.
-_OBJECT_STORE_BYTES = 256 * 2**20
 _CRASHES = 2  # Once may have been someone's `kill`, or a want of memory.
 _ATTEMPTS = 6
 _LOADING_MINUTES = 15  # A node may have to download the backbone.
 _EVENTS_IN_FLIGHT = 8
-# The autoscaler, the forwarder of logs, and the server for usage statistics. They take a third of
-# Ray's start, and 0.2 GB.
-_UNUSED_SERVICES = ("start_monitor", "start_log_monitor", "start_api_server")
 
 
 class RayRunner:
     def __init__(self, setup: Setup, home: Path, on_resize: Callable[[int], None]) -> None:
         self._shares_disk = setup.ray_address is None
         if self._shares_disk:
-            setup = _start_here(setup, home)
+            setup = start_here(setup, home)
         else:
             ray.init(address=setup.ray_address, log_to_driver=False)
         self._nodes = Nodes(setup, on_resize)
@@ -97,24 +91,8 @@ class RayRunner:
             raise ray.exceptions.NodeDiedError("A node stopped answering.")
         on_the_web = isinstance(job.source, WebAddress)  # Its server may do better next time.
         culprit = "the server or the decoder" if on_the_web else "the decoder"
-        yield Failed(f"{culprit} made no progress for {self._stall_seconds:g} s", not on_the_web)
-
-
-def _start_here(setup: Setup, home: Path) -> Setup:
-    require_guard()
-    for name in _UNUSED_SERVICES:  # ray.init has no switch for them.
-        setattr(ray._private.node.Node, name, lambda *_, **__: None)
-    ray.init(
-        address="local",
-        num_cpus=usable_cores(),
-        num_gpus=0 if setup.device == "cpu" else None,
-        resources={"TPU": 0},  # Ray asks a metadata address about any TPU that it finds.
-        include_dashboard=False,
-        object_store_memory=_OBJECT_STORE_BYTES,
-        log_to_driver=False,
-        _temp_dir=str(home),
-    )
-    if not ray.cluster_resources().get("GPU"):
-        return setup
-    # Ray may see a GPU that torch cannot use.
-    return replace(setup, device=resolve_device(setup.device))
+        reason = f"{culprit} made no progress for {self._stall_seconds:g} s"
+        if self._shares_disk and is_overloaded():
+            yield Failed(f"{reason}, on a machine that is overloaded", lasting=False)
+        else:
+            yield Failed(reason, lasting=not on_the_web)

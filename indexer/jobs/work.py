@@ -25,7 +25,8 @@ _SECONDS_BETWEEN_EVENTS = 0.5
 def analyse(job: AnalysisJob, source: Path, models: Models) -> Iterator[Advanced | Analysed]:
     """`source` has the job's input on this machine."""
     job.folder.mkdir(parents=True, exist_ok=True)
-    work, outputs = Work(source, job.folder, models, job.duration_seconds, job.stills), []
+    work = Work(source, job.folder, models, job.duration_seconds, job.stills, job.beside)
+    outputs = []
     naming = _Naming(source) if job.identifies else None
 
     def shares() -> Iterator[float]:

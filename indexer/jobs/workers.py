@@ -18,7 +18,7 @@ import ray
 from gtpsearch.gtp.backbone.embedders import EmbedPictures, picture_embedder
 from gtpsearch.gtp.backbone.spec import backbone_files
 from gtpsearch.gtp.batching import joining
-from gtpsearch.gtp.errors import ModelError
+from gtpsearch.gtp.errors import ModelError, VideoError
 from gtpsearch.gtp.files import short_id
 from gtpsearch.gtp.head.selection import open_head
 from gtpsearch.gtp.runtimes.devices import CPU, runs_on_onnx
@@ -90,11 +90,8 @@ class SpeechActor:
     @cached_property
     def _transcriber(self) -> Transcriber:
         """Not before it is needed: transcripts come after all features."""
-        import torch
-
-        torch.set_num_threads(self._threads)
         folder = self._setup.speech_folder or speech_folder(str(self._setup.speech_model))
-        return Transcriber(folder, self._device)
+        return Transcriber(folder, self._device, self._threads)
 
     def words(self, samples: Samples) -> list[Word]:
         return self._transcriber.words(samples)
@@ -117,13 +114,16 @@ class RemoteModels:
 
     def transcribe(self, samples: Samples) -> Callable[[], list[Word] | None]:
         words = self.speech.words.remote(samples)
-        return lambda: _answer(words) if ray.wait([words], timeout=0.5)[0] else None
+        answer = partial(_answer, words, passed_on=(VideoError, MemoryError))
+        return lambda: answer() if ray.wait([words], timeout=0.5)[0] else None
 
 
-def _answer(pending: Any) -> Any:
+def _answer(pending: Any, passed_on: tuple[type[Exception], ...] = ()) -> Any:
     try:
         return ray.get(pending)
     except ray.exceptions.RayTaskError as error:
+        if isinstance(error.cause, passed_on):
+            raise error.cause from None
         raise ModelError(f"A model failed: {error.cause!r}") from None
 
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -18,9 +18,11 @@ from gtpsearch.gtp.errors import UnreadableError, VideoError
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer.layout import PROXY_HEIGHT
 from gtpsearch.indexer.media.frames import NO_FRAME, ROUNDING_SECONDS, Frames
-from gtpsearch.indexer.media.pixels import Orientation, Pixels, Preview, Scaler
+from gtpsearch.indexer.media.framing import Framing
+from gtpsearch.indexer.media.pixels import Pixels, Preview, Scaler
 from gtpsearch.indexer.media.proxy_video import proxy_size
 from gtpsearch.indexer.media.shots.changes import Change, Changes, SourceFrame
+from gtpsearch.indexer.sources.locations import Location
 
 PREVIEW_MAX_FPS = 15
 
@@ -73,6 +75,13 @@ def open_container(source: Path | IO[bytes], decoder: HWAccel | None = None) -> 
         raise VideoError("not a video file, or its header is damaged") from error
 
 
+@contextmanager
+def open_source(source: Location) -> Iterator[InputContainer]:
+    with ExitStack() as stack:
+        file = source if isinstance(source, Path) else stack.enter_context(source.open("rb"))
+        yield stack.enter_context(open_container(file))
+
+
 def is_hd(path: Path) -> bool:
     with open_container(path) as container:
         return Frames(container, exact=True).is_hd
@@ -110,17 +119,17 @@ class VideoReader:
         """Each clip's picture is its middle frame, or its first if it ends before the middle."""
         frames = iter(self._frames)
         frame, end = Frames.first(frames)
-        orientation = Orientation(frame)
-        self.size = displayed_size(self._frames.stream, frame, orientation)
-        to_picture = Scaler((PICTURE_SIDE, PICTURE_SIDE), orientation, quick=False)
-        to_preview = Scaler(proxy_size(self.size, preview_height), orientation, quick=True)
+        framing = self._frames.framing
+        self.size = framing.size
+        to_picture = picture_scaler(framing)
+        to_preview = Scaler(proxy_size(self.size, preview_height), framing, quick=True)
 
         step = Fraction(CLIP_SECONDS, self.previews_per_clip)
         middle = self.previews_per_clip // 2
         previews: list[Preview] = []
         changes: list[Change] = []
         recent: list[SourceFrame] = []  # From the frame of the last preview on.
-        sample, tick, start, change = frame, 0, 0.0, Changes(orientation)
+        sample, tick, start, change = frame, 0, 0.0, Changes(framing)
         for frame, end in itertools.chain([(frame, end)], frames):  # noqa: B020
             preview = None
             recent.append(SourceFrame(frame, start, self._sure_end(start, float(end))))
@@ -158,8 +167,6 @@ def _previews_per_clip(fps: Fraction) -> int:
     return max(2, round(preview_fps * CLIP_SECONDS))
 
 
-def displayed_size(
-    stream: av.VideoStream, frame: av.VideoFrame, orientation: Orientation
-) -> tuple[int, int]:
-    width = max(1, round(frame.width * (stream.sample_aspect_ratio or 1)))
-    return (frame.height, width) if orientation.swaps_sides else (width, frame.height)
+def picture_scaler(framing: Framing) -> Scaler:
+    """For the backbone."""
+    return Scaler((PICTURE_SIDE, PICTURE_SIDE), framing, quick=False, squashes=True)

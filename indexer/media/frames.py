@@ -10,6 +10,7 @@ from av.stream import Disposition
 
 from gtpsearch.gtp.errors import VideoError
 from gtpsearch.gtp.timeline import FRAME_TOLERANCE_SECONDS
+from gtpsearch.indexer.media.framing import Framing
 from gtpsearch.indexer.media.packets import Packets
 from gtpsearch.indexer.media.pixels import HD_SHORT_SIDE
 
@@ -22,6 +23,7 @@ NO_FRAME = "has no frame that can be decoded"
 _MAX_HELD_PACKETS = 1000
 _LONGEST_SKIP_SECONDS = Fraction(13, 100)
 _PICTURE_CODECS = ("bmp", "mjpeg", "png")
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own leave transparency out.
 _SKIPPING_CODECS = ("h264", "hevc")
 _UNFILTERED_SHORT_SIDE = 2160  # The edges of blocks vanish when so large a frame is scaled down.
 _PIXELS_OF_ALL_THREADS = 4 * 3840 * 2160  # Each thread holds frames of its own.
@@ -35,7 +37,8 @@ class Frames:
 
     def __init__(self, container: InputContainer, *, exact: bool) -> None:
         self._container = container
-        self.stream = _main_stream(container)
+        self.stream = main_stream(container)
+        self.framing = Framing(self.stream)
         self.fps = self.stream.guessed_rate or Fraction(25)
         self.packets = Packets(container, self.stream)
         self.stated_seconds = self.packets.stated_seconds
@@ -43,7 +46,7 @@ class Frames:
         self._wanted_from = 0.0
         self.time_base = self.stream.time_base or 1 / self.fps
 
-        codec = self.stream.codec_context
+        self.codec = codec = _decoder(self.stream)
         if (pixels := codec.width * codec.height) > MAX_PIXELS:
             raise VideoError(
                 f"has frames of {codec.width}x{codec.height}; the limit is the area of 8192x8192"
@@ -111,13 +114,14 @@ class Frames:
     ) -> list[av.VideoFrame]:
         """None gives the last frames. A `skippable` one is left out if no other needs it."""
         if self._may_skip:
-            self.stream.codec_context.skip_frame = "NONREF" if skippable else "DEFAULT"
+            self.codec.skip_frame = "NONREF" if skippable else "DEFAULT"
         try:
-            frames = self.stream.decode(packet)
+            frames = self.codec.decode(packet)
         except av.FFmpegError:
             self._undecodable |= packet is not None
             return []
         self._undecodable |= packet is not None and any(frame.is_corrupt for frame in frames)
+        self.framing.follow(frames)
         return frames
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
@@ -139,7 +143,7 @@ class Frames:
                 groups.append([])
                 if len(groups) > 2:
                     del groups[0]
-                    self.stream.codec_context.flush_buffers()
+                    self.codec.flush_buffers()
             groups[-1].append(packet)
             if not early or len(groups[-1]) > _MAX_HELD_PACKETS:
                 held, groups = groups, [[]]
@@ -147,7 +151,17 @@ class Frames:
         yield from (one for group in groups for one in group)
 
 
-def _main_stream(container: InputContainer) -> av.VideoStream:
+def _decoder(stream: av.VideoStream) -> av.VideoCodecContext:
+    own, tags = stream.codec_context, {name.lower(): v for name, v in stream.metadata.items()}
+    if tags.get("alpha_mode") != "1" or _ALPHA_DECODERS.get(own.name) not in av.codecs_available:
+        return own
+    decoder = av.CodecContext.create(_ALPHA_DECODERS[own.name], "r")
+    assert isinstance(decoder, av.VideoCodecContext)
+    decoder.width, decoder.height = own.width, own.height
+    return decoder
+
+
+def main_stream(container: InputContainer) -> av.VideoStream:
     streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not streams:
         raise VideoError("has no video stream")

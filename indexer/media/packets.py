@@ -14,6 +14,7 @@ _BROADCAST_FORMATS = ("mpeg", "mpegts")
 _INDEXED_FORMATS = ("mov", "matroska")
 _TS_PACKET_BYTES = (188, 192, 204)
 _LONGEST_JUMP_SECONDS = 10
+_PACKETS_BEFORE_JOIN = 3
 
 
 class Packets:
@@ -30,6 +31,7 @@ class Packets:
             (container.size or 0) % size for size in _TS_PACKET_BYTES
         )
         self._shift, self._step, self._now = 0, 0, 0.0
+        self._since_gap: int | None = None
         self._last: int | None = None
         self._due: int | None = None
 
@@ -53,7 +55,7 @@ class Packets:
                 if (start := packet.dts if packet.pts is None else packet.pts) is not None:
                     end = max(end, (start + (packet.duration or 0)) * float(packet.time_base or 0))
                 if packet.size and packet.stream_index == self._stream.index:
-                    self.damaged |= packet.is_corrupt
+                    self._note_damage(packet)
                     self._mend_clock(packet)
                     self._now = self.seconds(packet)
                     yield packet
@@ -63,7 +65,17 @@ class Packets:
             self.damaged = True
         except IndexError:  # PyAV, after the last packet, if a stream first appeared midway.
             pass
+        self.damaged |= self._since_gap is not None
         self.damaged |= 0 < end < self.stated_seconds - 1 - self._step * self._tick_seconds
+
+    def _note_damage(self, packet: "av.Packet[Any]") -> None:
+        """Where transport streams were joined, their counters jump just before a keyframe."""
+        if self._since_gap is not None:
+            self.damaged |= self._since_gap >= _PACKETS_BEFORE_JOIN
+            self._since_gap = None if packet.is_keyframe else self._since_gap + 1
+        if packet.is_corrupt:
+            self.damaged |= self._format != "mpegts"
+            self._since_gap = 0
 
     def _mend_clock(self, packet: "av.Packet[Any]") -> None:
         """It restarts in recordings that were joined. Elsewhere, a leap forwards is a pause."""

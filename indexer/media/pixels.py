@@ -1,30 +1,28 @@
-"""A decoded frame as a player shows it: progressive, upright, in ordinary RGB."""
+"""A decoded frame as a player shows it: cropped, progressive, upright, in ordinary RGB."""
 
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple, cast
 
 import av
 import numpy as np
 from av.filter import Graph
-from av.sidedata.sidedata import SideDataContainer
-from av.video.reformatter import (
-    ColorPrimaries,
-    ColorRange,
-    Colorspace,
-    Interpolation,
-    VideoReformatter,
-)
+from av.video.reformatter import ColorPrimaries, ColorRange, Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
+from gtpsearch.indexer.media.framing import Box, Framing, Orientation, Size
 from gtpsearch.indexer.media.tone_map import HLG, PQ, tone_map
 
 Pixels = NDArray[np.uint8]
 
 HD_SHORT_SIDE = 720
-BT709_MATRIX = 1  # FFmpeg's AVCOL_SPC_BT709, which PyAV does not name.
+# FFmpeg's AVColorSpace, which PyAV does not name.
+BT709_MATRIX, _BT601_MATRIX, _BT2020_MATRIX = 1, 6, 9
+_SCALER_MATRICES = (1, 4, 5, 6, 7, 9)
+_BT2020_KIN = (10, 14)  # Constant luminance, and ICtCp.
 
 _CAREFUL = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
-_UNTAGGED_COLORSPACE = 2
+_SAME_SHAPE = 0.97  # Such as 1920x1080 and 1920x1088.
 
 
 class Preview(NamedTuple):
@@ -34,46 +32,44 @@ class Preview(NamedTuple):
     frame: av.VideoFrame | None
 
 
-class Orientation:
-    """The turn and mirroring in a frame's display matrix."""
-
-    def __init__(self, frame: av.VideoFrame) -> None:
-        # Not frame.side_data, which ties the frame into a cycle that holds its memory.
-        matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
-        a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else memoryview(matrix).cast("i")[:5]
-        self.swaps_sides = abs(b) > abs(a)
-        across, down = (c, b) if self.swaps_sides else (a, d)
-        self._steps = (-1 if down < 0 else 1, -1 if across < 0 else 1)
-        self.turns = self.swaps_sides or self._steps != (1, 1)
-
-    def upright(self, pixels: Pixels) -> Pixels:
-        pixels = pixels.swapaxes(0, 1) if self.swaps_sides else pixels
-        return np.ascontiguousarray(pixels[:: self._steps[0], :: self._steps[1]])
-
-
 class Scaler:
-    """Brings frames to one displayed size. `quick` suits the many that are only looked at."""
+    """Brings frames to one size. `quick` suits the many that are only looked at.
 
-    def __init__(self, size: tuple[int, int], orientation: Orientation, *, quick: bool) -> None:
-        self._size = size[::-1] if orientation.swaps_sides else size
-        self._orientation, self._quick = orientation, quick
+    A frame of another shape than the video's first gets black bars, unless the scaler `squashes`.
+    """
+
+    def __init__(
+        self, size: Size, framing: Framing, *, quick: bool, squashes: bool = False
+    ) -> None:
+        self._size, self._framing, self._quick, self._squashes = size, framing, quick, squashes
         self._shrinker, self._converter = VideoReformatter(), VideoReformatter()
 
     def __call__(self, frame: av.VideoFrame) -> Pixels:
-        return self._scaled(frame, may_keep=False).pixels
+        return self._framed(frame, may_keep=False).pixels
 
     def preview(self, frame: av.VideoFrame) -> Preview:
-        return self._scaled(frame, may_keep=True)
+        return self._framed(frame, may_keep=True)
 
-    def _scaled(self, frame: av.VideoFrame, *, may_keep: bool) -> Preview:
+    def _framed(self, frame: av.VideoFrame, *, may_keep: bool) -> Preview:
+        box, orientation, shown = self._framing.of(frame)
+        if not frame.format.is_rgb and frame.colorspace not in _SCALER_MATRICES:
+            frame.colorspace = _usable_matrix(frame)
+        if filters := list(_filters(frame, box)):
+            frame = _filtered(frame, filters)
+        wider = shown[0] * self._framing.size[1] / (shown[1] * self._framing.size[0])
+        if self._squashes or min(wider, 1 / wider) > _SAME_SHAPE:
+            return self._scaled(frame, self._size, orientation, may_keep=may_keep)
         width, height = self._size
-        # Players take untagged HD for BT.709, where FFmpeg's scaler would assume BT.601.
-        untagged_hd = (
-            frame.colorspace == _UNTAGGED_COLORSPACE
-            and min(frame.width, frame.height) >= HD_SHORT_SIDE
-        )
-        if frame.interlaced_frame and frame.height > 2:
-            frame = _top_field(frame)
+        inner = max(1, round(width * min(1, wider))), max(1, round(height / max(1, wider)))
+        pixels = self._scaled(frame, inner, orientation, may_keep=False).pixels
+        across, down = width - inner[0], height - inner[1]
+        bars = [(side // 2, side - side // 2) for side in (down, across, 0)]
+        return Preview(np.pad(pixels, bars), None)
+
+    def _scaled(
+        self, frame: av.VideoFrame, size: Size, orientation: Orientation, *, may_keep: bool
+    ) -> Preview:
+        width, height = size[::-1] if orientation.swaps_sides else size
         if shrinks := self._quick and frame.width >= 2 * width and frame.format.is_planar:
             frame = self._shrinker.reformat(
                 frame, width, height, interpolation=Interpolation.AREA, threads=1
@@ -83,28 +79,42 @@ class Scaler:
         keeps = (
             may_keep
             and shrinks
-            and (untagged_hd or frame.colorspace == BT709_MATRIX)
+            and frame.colorspace == BT709_MATRIX
             and frame.format.name == "yuv420p"
             and frame.color_range != ColorRange.JPEG
-            and not (hdr or self._orientation.turns)
+            and not (hdr or orientation.turns)
         )
         rgb = self._converter.reformat(
             frame,
             width,
             height,
             "gbrp16le" if hdr else "rgb24",  # With rgb48le, FFmpeg 8 can give wrong colours.
-            src_colorspace=Colorspace.ITU709 if untagged_hd else None,
             interpolation=Interpolation.BILINEAR if keeps else _CAREFUL,
             threads=1,
         ).to_ndarray()
         if hdr:
             bt2020 = frame.color_primaries != ColorPrimaries.BT709
             rgb = tone_map(cast(NDArray[np.uint16], rgb), frame.color_trc, bt2020=bt2020)
-        return Preview(self._orientation.upright(cast(Pixels, rgb)), frame if keeps else None)
+        return Preview(orientation.upright(cast(Pixels, rgb)), frame if keeps else None)
 
 
-def _top_field(frame: av.VideoFrame) -> av.VideoFrame:
-    """One field shows one instant, so it has no combing, and it has more lines than we keep."""
+def _usable_matrix(frame: av.VideoFrame) -> int:
+    """For none, or one that the scaler refuses. Like players, it takes HD for BT.709."""
+    if frame.colorspace in _BT2020_KIN or frame.color_primaries == ColorPrimaries.BT2020:
+        return _BT2020_MATRIX
+    return BT709_MATRIX if min(frame.width, frame.height) >= HD_SHORT_SIDE else _BT601_MATRIX
+
+
+def _filters(frame: av.VideoFrame, box: Box) -> Iterator[tuple[str, str]]:
+    if box != Box(frame.width, frame.height):
+        yield "crop", ":".join(map(str, box))
+    if frame.interlaced_frame and box.height > 2:
+        yield "field", "top"  # It shows one instant, and has more lines than we keep.
+    if frame.format.has_palette or frame.format.components[-1].is_alpha:
+        yield "premultiply", "inplace=1"  # What is transparent becomes black.
+
+
+def _filtered(frame: av.VideoFrame, filters: list[tuple[str, str]]) -> av.VideoFrame:
     graph = Graph()
     graph.threads = 1
     source = graph.add(
@@ -115,6 +125,7 @@ def _top_field(frame: av.VideoFrame) -> av.VideoFrame:
         colorspace=str(frame.colorspace),
         range=str(frame.color_range),
     )
-    graph.link_nodes(source, graph.add("field"), graph.add("buffersink")).configure()
+    graph.link_nodes(source, *(graph.add(*one) for one in filters), graph.add("buffersink"))
+    graph.configure()
     graph.vpush(frame)
     return graph.vpull()

@@ -6,17 +6,24 @@ from collections.abc import Iterable, Iterator
 import av
 import numpy as np
 from av.container import InputContainer
+from av.stream import Disposition
 from numpy.typing import NDArray
 
 from gtpsearch.indexer.media.packets import Packets
 
 _DRIFT_SECONDS = 0.05  # Timestamps are rounded, so nearer than this the sound simply runs on.
+_TALKS_OVER = Disposition.comment | Disposition.visual_impaired | Disposition.descriptions
 
 Samples = NDArray[np.float32]
 
 
 def sound_stream(container: InputContainer) -> av.AudioStream | None:
-    return next((stream for stream in container.streams.audio if stream.codec_context), None)
+    """The default track, or else the first, but one that talks over the film only as the last."""
+    return max(
+        (stream for stream in container.streams.audio if stream.codec_context),
+        key=lambda s: (not s.disposition & _TALKS_OVER, bool(s.disposition & Disposition.default)),
+        default=None,
+    )
 
 
 def sounds(

@@ -58,7 +58,7 @@ class StillReader:
     """
 
     def __init__(self, frames: Frames) -> None:
-        self._frames, self._codec = frames, frames.stream.codec_context
+        self._frames, self._codec = frames, frames.codec
         self.end_seconds = 0.0
         """Of what has been read so far."""
         self._held: list[_Timed] = []  # Since the last keyframe, and not yet decoded.

@@ -117,11 +117,10 @@ class Intake:
             if video := store.video_with_id(video_id):  # It came meanwhile, or no file held it.
                 for source in sources:
                     self._writer.link(video, source)
-            else:
-                self._ledger.save(video_id, job, map(record_of, job.analyses), outcome, sources)
+            elif self._ledger.save(video_id, job, map(record_of, job.analyses), outcome, sources):
                 video = store.video_with_id(video_id)
-            assert video is not None
-            self._held(video, sources)
+            if video:
+                self._held(video, sources)
 
     def _held(self, video: Video, sources: Sequence[SourceFile]) -> None:
         self._ledger.indexed.update(source.path for source in sources)

@@ -6,10 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from gtpsearch.indexer.jobs.messages import (
-    Analysed,
-    AnalysisJob,
-)
+from gtpsearch.indexer.jobs.messages import Analysed, AnalysisJob, Failed
 from gtpsearch.indexer.outputs import Record
 from gtpsearch.indexer.report import Skipped
 from gtpsearch.indexer.sources.files import SourceFile
@@ -46,13 +43,20 @@ class Ledger:
         records: Iterable[Record],
         analysed: Analysed,
         sources: Sequence[SourceFile] = (),
-    ) -> None:
+    ) -> bool:
+        """False if the store will not take what this one file gave."""
         outputs = dict(zip(records, analysed.outputs, strict=True))
-        self._writer.save(video_id, outputs, job.folder, sources)
+        try:
+            self._writer.save(video_id, outputs, job.folder, sources)
+        except Exception as error:  # noqa: BLE001 (what must stop the run is raised again)
+            failed = Failed.of(error)
+            self.report(job.source, failed.reason, failed.bug)
+            return False
         for output in analysed.outputs:
             if output.warning:
                 _log.warning("%s %s", job.source, output.warning)
         self._on_saved()
+        return True
 
     def new_folder(self) -> Path:
         return self._writer.staging / uuid.uuid4().hex

@@ -8,18 +8,21 @@ from typing import TypeVar
 
 from gtpsearch.gtp.errors import UnreadableError
 from gtpsearch.indexer.analyses.base import Analysis, Reads
+from gtpsearch.indexer.analyses.passes import SIDE_FILE_SUFFIXES
 from gtpsearch.indexer.layout import proxy_video_name
 from gtpsearch.indexer.outputs import CLIPS, Record
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location
 from gtpsearch.indexer.sources.scan import OnSkip
 from gtpsearch.indexer.sources.side_files import side_files
+from gtpsearch.indexer.store.proxies import lost_proxy_videos
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.records import Tried, failed_analyses, lacking, side_file_analyses
 from gtpsearch.indexer.store.rough import rough_videos, searched_videos
 from gtpsearch.indexer.store.writer import StoreWriter
 
 AS_BEFORE = "{} (as before; --retry-failed tries it again)"
+_CANNOT_REPAIR = "its proxy video is lost or damaged, and cannot be made again without this file"
 
 Item = TypeVar("Item")
 
@@ -68,7 +71,6 @@ class Planner:
         self._found, self._is_excluded, self._on_skip = found, is_excluded, on_skip
         failed = () if retry_failed else failed_analyses(self._store)
         self._failures = {(one.video, one.record): one.failure for one in failed}
-        self._side_files: dict[Analysis, dict[Location, list[Location]]] = {}
 
     def needs(self, analyses: Sequence[Analysis], *, everywhere: bool) -> list[Need]:
         """Call it only once the new files are in the store."""
@@ -82,17 +84,15 @@ class Planner:
 
         Also forgets side files that are gone. One that cannot be read keeps what it gave.
         """
-        if analysis not in self._side_files:
-            listed = side_files(self._found, analysis.suffixes, self._on_skip)
-            self._side_files[analysis] = dict(listed)
         known: dict[Location | None, list[Tried]] = {}
         only = next(iter(files.values())) if len(files) == 1 else None
         for tried in side_file_analyses(self._store, analysis.kind, only):
             known.setdefault(tried.record.file, []).append(tried)
         for file, number in files.items():
-            if (paths := self._side_files[analysis].get(file)) is None:
+            if (paths := self._side_files.get(file)) is None:
                 continue
-            wanted = [path for path in paths if not self._is_excluded(path)]
+            own = (path for path in paths if path.suffix.lower() in analysis.suffixes)
+            wanted = [path for path in own if not self._is_excluded(path)]
             for tried in (before := known.get(file, [])):
                 if tried.record.side_file not in wanted:
                     self._writer.forget_analysis(number, tried.record)
@@ -101,9 +101,18 @@ class Planner:
                 record = replace(
                     record_of(analysis), file=file, side_file=side_file.path, state=state
                 )
-                is_done = Tried(number, record, None) in before
+                is_done = any(
+                    Tried(number, replace(record, maker=tried.record.maker), None) == tried
+                    for tried in before
+                    if analysis.accepts(tried.record.maker)
+                )
                 if not is_done and self._worth_trying(number, record, side_file):
                     yield Need(self._store.videos([number])[number], {analysis: record}, side_file)
+
+    @cached_property
+    def _side_files(self) -> dict[Location, list[Location]]:
+        """Of every kind, so that each folder is listed once."""
+        return dict(side_files(self._found, SIDE_FILE_SUFFIXES, self._on_skip))
 
     @cached_property
     def _sources(self) -> dict[int, SourceFile]:
@@ -140,15 +149,32 @@ class Planner:
         rough = rough_videos(self._store) if analysis.skips_rough else {}
         return {number: video for number, video in videos.items() if number not in rough}
 
+    def _repairs(self, analysis: Analysis, lost: Iterable[Video]) -> Iterator[Need]:
+        """A rough video gets a new proxy video from the full pass."""
+        rough = rough_videos(self._store)
+        for video in (video for video in lost if video.number not in rough):
+            files = self._files_of(video)
+            file = self._sources.get(video.number) or next(
+                filter(SourceFile.is_unchanged, files), None
+            )
+            if file is None and files:
+                self._on_skip(files[0].path, _CANNOT_REPAIR)
+            elif file and self._worth_trying(video.number, record_of(analysis), file):
+                yield Need(video, {analysis: record_of(analysis)}, file)
+
+    def _files_of(self, video: Video) -> list[SourceFile]:
+        """None if all are excluded."""
+        files = list(self._store.source_files([video.number]))
+        return [] if all(self._is_excluded(file.path) for file in files) else files
+
     def _of_other_videos(self, analysis: Analysis) -> Iterator[Need]:
-        """Those outside the paths given that lack it altogether, if the proxy video would do."""
+        """For the analysis that makes proxy videos: the videos whose own is lost, and those outside
+        the paths given that lack it altogether."""
         if (from_proxy := analysis.from_proxy) is None or analysis.comes_with is not None:
             return
+        yield from self._repairs(analysis, lost := lost_proxy_videos(self._store))
         for number, video in lacking(self._store, analysis.kind, None, analysis.revision).items():
-            if number in self._sources:
-                continue
-            files = self._store.source_files([number])
-            if all(self._is_excluded(file.path) for file in files):
+            if number in self._sources or video in lost or not (files := self._files_of(video)):
                 continue
             there = [file for file in files if file.is_unchanged()]
             proxy = [] if there else [self._store.blobs.root / proxy_video_name(video.id)]

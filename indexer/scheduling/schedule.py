@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from gtpsearch.indexer.analyses.decoding import Decoding
-from gtpsearch.indexer.analyses.passes import OF_SIDE_FILES, passes
+from gtpsearch.indexer.analyses.passes import of_side_files, passes
 from gtpsearch.indexer.jobs.dispatcher import QUICK_RANK, Dispatcher
 from gtpsearch.indexer.jobs.options import Options
 from gtpsearch.indexer.report import OnProgress
@@ -41,6 +41,7 @@ class Schedule:
             options.exact, writer.store.proxy_height, hardware=options.device != "cpu"
         )
         self._passes = passes(head, decoding, options.speech_model)[: 1 if quick else None]
+        self._of_side_files = of_side_files(options.subtitle_encoding)
         self._dispatcher = Dispatcher(options, head, listeners.on_progress)
         self.ledger = Ledger(writer, listeners.on_saved)
         self._intake = Intake(
@@ -61,6 +62,9 @@ class Schedule:
         """With `everywhere`, other stored videos also get what their proxy videos can give."""
         store = self._writer.store
         held = store.source_files()
+        self._writer.note_mounts(found, held)
+        if everywhere:
+            self._writer.read_names()
         changes = compare(found, held, {} if retry_failed else store.failures())
         planner = Planner(
             self._writer, found, roots.excludes, self.ledger.skip, retry_failed=retry_failed
@@ -92,6 +96,6 @@ class Schedule:
         """By each file's latest planner, which has the newest listing of its folder."""
         for planner, paths in itertools.groupby(files, self._planners.__getitem__):
             some = {path: files[path] for path in paths}
-            for analysis in OF_SIDE_FILES:
+            for analysis in self._of_side_files:
                 for need in planner.of_side_files(analysis, some):
                     self._upkeep.compute_here(need)

@@ -52,6 +52,7 @@ class Upkeep:
     def compute_here(self, need: Need) -> None:
         store = self._writer.store
         job = self._job(need, need.input.path if need.input else store.path_of(need.video))
+        job = replace(job, beside=need.records[need.first].file)
         job.folder.mkdir(parents=True)
         outcome: Event
         try:
@@ -64,7 +65,7 @@ class Upkeep:
         except Exception as error:  # noqa: BLE001 (what must stop the run is raised again)
             outcome = Failed.of(error)
         self._finish(need, job, outcome)
-        shutil.rmtree(job.folder)
+        shutil.rmtree(job.folder, ignore_errors=True)
 
     def _compute_on_ray(self, need: Need) -> None:
         def ended(outcome: Outcome) -> None:
@@ -97,7 +98,8 @@ class Upkeep:
                 self._writer.fail_analysis(need.video, need.records[need.first], reason)
             self._ledger.report(job.source, reason, outcome.bug)
         elif isinstance(outcome, Analysed):
-            self._ledger.save(need.video.id, job, need.records.values(), outcome)
+            if not self._ledger.save(need.video.id, job, need.records.values(), outcome):
+                return
             self._ledger.computed[need.first.kind] += 1
             if need.first.kind == CLIPS:
                 self._ledger.indexed.add(job.source)

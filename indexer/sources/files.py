@@ -1,7 +1,6 @@
 """Source files: what tells that one has changed, and why one is not where it was."""
 
 import io
-import os
 import stat
 import tempfile
 import zlib
@@ -9,12 +8,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 from gtpsearch.gtp.errors import UnreadableError
 from gtpsearch.indexer.sources.locations import Location, as_os_errors, locate_place
+from gtpsearch.indexer.sources.mounts import mount_of, system_mounts
+from gtpsearch.indexer.sources.spellings import are_one_file
 from gtpsearch.indexer.sources.web.address import WebAddress
 
 _NOT_THERE = (FileNotFoundError, NotADirectoryError)
@@ -53,7 +54,7 @@ class SourceFile:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise OSError(0, "not a regular file")
-        return cls(path, status.st_size, status.st_mtime_ns, root, _mount(path, status.st_dev))
+        return cls(path, status.st_size, status.st_mtime_ns, root, mount_of(path, status.st_dev))
 
     @property
     def is_on_the_web(self) -> bool:
@@ -72,6 +73,8 @@ class SourceFile:
 
     def was(self, old: "SourceFile") -> bool:
         """Of a file with the same content: whether that one has been moved here."""
+        if old.root == self.root and old.path != self.path and are_one_file(old.path, self.path):
+            return True  # Only its name's case has changed, and the old one still leads to it.
         near = old.root == self.root or old.modified_ns == self.modified_ns
         return near and old.mount == self.mount and isinstance(_fault(old), _NOT_THERE)
 
@@ -140,7 +143,7 @@ def absent_files(sources: Iterable[SourceFile]) -> Absent:
         try:
             with as_os_errors():
                 return (root, mount) in vouched or (
-                    mount in ("", "/") and any(locate_place(root).iterdir())
+                    mount in ("", *system_mounts()) and any(locate_place(root).iterdir())
                 )
         except OSError:
             return False
@@ -195,13 +198,3 @@ def _fault(source: SourceFile) -> OSError | None:
     except OSError as error:
         return error.with_traceback(None)
     return None
-
-
-def _mount(path: Path, device: int) -> str:
-    return _mount_above((path.resolve() if path.is_symlink() else path).parent, device)
-
-
-@lru_cache(64)
-def _mount_above(folder: Path, _device: int) -> str:
-    real = folder.resolve()
-    return str(next(filter(os.path.ismount, (real, *real.parents)), real.anchor))

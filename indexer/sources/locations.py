@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.indexer.sources.web.address import WebAddress
@@ -21,6 +22,7 @@ StrPath = str | os.PathLike[str]
 Named: TypeAlias = "StrPath | UPath | WebAddress"
 
 _ADDRESS = re.compile(r"([A-Za-z][\w+.:-]+)://([^/]*)")
+_CHAIN = re.compile(r"::[A-Za-z][\w+.-]+://")
 _IN_NO_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")  # Other surrogates stand for bytes.
 
 
@@ -119,4 +121,33 @@ def as_os_errors() -> Iterator[None]:
 def _address(text: str) -> "UPath":
     from upath import UPath
 
-    return UPath(text.rstrip("/"), use_listings_cache=False)  # A kept listing hides changes.
+    kind = UPath if _CHAIN.search(text) else _unchained(text.partition("://")[0])
+    return kind(text.rstrip("/"), use_listings_cache=False)  # A kept listing hides changes.
+
+
+@cache
+def _unchained(protocol: str) -> "type[UPath]":
+    """UPath cuts a key at any "::", as if it joined two file systems. These paths keep it whole."""
+    from upath import UPath
+    from upath._chain import FSSpecChainParser
+    from upath.registry import get_upath_class
+
+    base: Any = get_upath_class(protocol) or UPath
+    parser = FSSpecChainParser()
+    parser.link = "\0"
+
+    class Address(base):  # type: ignore[misc]
+        __slots__ = ()
+
+        def __new__(cls, *parts: Any, **options: Any) -> Any:
+            path = base.__new__(base, *parts, **options)  # It makes only registered classes.
+            path.__class__ = cls
+            return path
+
+        def __init__(self, *parts: Any, **options: Any) -> None:
+            super().__init__(*parts, chain_parser=parser, **options)
+
+        def __reduce__(self) -> tuple[Any, ...]:
+            return _address, (str(self),)
+
+    return UPath if base is UPath else Address

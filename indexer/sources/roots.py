@@ -9,7 +9,7 @@ from gtpsearch.gtp.files import VIDEO_SUFFIXES
 from gtpsearch.indexer.layout import PROXY_VIDEO_NAME
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location, as_os_errors
-from gtpsearch.indexer.sources.scan import OnSkip, is_excluded, scan
+from gtpsearch.indexer.sources.scan import OnSkip, is_excluded, is_hidden, scan
 from gtpsearch.indexer.sources.web.address import WebAddress
 
 
@@ -35,8 +35,8 @@ class Roots:
 
     def lists(self, path: Location) -> bool:
         """Whether a scan of its root would come to it."""
-        is_hidden = any(s.name.startswith(".") for s in self._steps(path) if s not in self.patterns)
-        return not (is_hidden or PROXY_VIDEO_NAME.search(path.as_posix()) or self.excludes(path))
+        hidden = any(is_hidden(s.name) for s in self._steps(path) if s not in self.patterns)
+        return not (hidden or PROXY_VIDEO_NAME.search(path.as_posix()) or self.excludes(path))
 
     def _steps(self, path: Location) -> list[Location]:
         root = self.holding(path)

@@ -1,8 +1,9 @@
 """Find the video files under the paths that a user names."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from gtpsearch.gtp.errors import InputError, UnreadableError
@@ -10,12 +11,21 @@ from gtpsearch.gtp.files import VIDEO_SUFFIXES
 from gtpsearch.indexer.layout import DATABASE_NAME, PROXIES_FOLDER, PROXY_VIDEO_NAME
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location, as_os_errors, from_stored
+from gtpsearch.indexer.sources.spellings import comparable
 from gtpsearch.indexer.sources.web.address import WebAddress
 
 if TYPE_CHECKING:
     from upath import UPath
 
 OnSkip = Callable[[Location, str], None]
+
+# Where Synology, QNAP, NetApp, Samba, Windows, macOS and Linux keep previews, snapshots and bins.
+_HIDDEN = re.compile(
+    r"\..*|@eaDir|@tmp|@sharesnap|@Recycle|@Recently-Snapshot|@Transcode|@__thumb|@GMT-[\d.-]+"
+    r"|#recycle|#snapshot|~snapshot|\$RECYCLE\.BIN|RECYCLER|System Volume Information"
+    r"|Network Trash Folder|__MACOSX|lost\+found",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 def scan(
@@ -49,11 +59,16 @@ def scan(
     return list(found.values())
 
 
+def is_hidden(name: str) -> bool:
+    return _HIDDEN.fullmatch(name) is not None
+
+
 def is_excluded(path: Location, patterns: Sequence[str]) -> bool:
     """A pattern matches the end of the path. As plain text it does too, brackets and all."""
+    plain = PurePath(*map(comparable, path.parts if patterns else ()))
     for pattern in patterns:
-        parts = Path(pattern).parts
-        if path.match(pattern) or path.parts[-len(parts) :] == parts:
+        parts = PurePath(same := comparable(pattern)).parts
+        if path.match(pattern) or plain.match(same) or plain.parts[-len(parts) :] == parts:
             return True
     return False
 
@@ -82,7 +97,7 @@ def _listing(root: "UPath", exclude: Sequence[str], suffixes: Set[str]) -> Itera
             yield SourceFile.listed(root, str(root.parent), info)
             continue
         steps = [root.joinpath(*parts[:end]) for end in range(1, len(parts) + 1)]
-        left_out = any(step.name.startswith(".") or is_excluded(step, exclude) for step in steps)
+        left_out = any(is_hidden(step.name) or is_excluded(step, exclude) for step in steps)
         if steps[-1].suffix.lower() in suffixes and not (left_out or PROXY_VIDEO_NAME.search(name)):
             yield SourceFile.listed(from_stored(str(steps[-1])), str(root), info)
 
@@ -107,11 +122,9 @@ def _walk(
             folders[:] = sorted(
                 child
                 for child in folders
-                if not (
-                    child.startswith(".") or child == ours or is_excluded(folder / child, exclude)
-                )
+                if not (is_hidden(child) or child == ours or is_excluded(folder / child, exclude))
             )
             tops += filter(os.path.islink, (folder / child for child in folders))
             for file in sorted(files):
-                if not file.startswith(".") and Path(file).suffix.lower() in suffixes:
+                if not is_hidden(file) and Path(file).suffix.lower() in suffixes:
                     yield folder / file

@@ -3,12 +3,12 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gtpsearch.gtp.errors import StoreError
-from gtpsearch.gtp.files import folder_bytes, replacing
+from gtpsearch.gtp.errors import ProxyVideoError, StoreError
+from gtpsearch.gtp.files import delete_unless_open, folder_bytes, replacing
 from gtpsearch.indexer.layout import PROXIES_FOLDER, PROXY_VIDEO_NAME, proxy_video_name
 from gtpsearch.indexer.sources.locations import Place, as_os_errors
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from av.container import InputContainer
 
 
+_DAMAGED = "it is damaged"
 _BLOCK_BYTES = 2**18  # A clip is about 30 kB. fsspec would read 50 MB ahead.
 # A proxy video has no edits, and its index times every packet. So it opens four times as fast.
 _PACKETS_ONLY = {
@@ -56,14 +57,26 @@ class Blobs:
 
     def delete(self, name: str) -> None:
         with self._explained("delete", name):
-            (self.root / name).unlink(missing_ok=True)
+            if isinstance(path := self.root / name, Path):
+                delete_unless_open(path)  # The next prune removes a stray proxy video.
+            else:
+                path.unlink(missing_ok=True)
 
-    def proxy_video_ids(self) -> list[str]:
+    def proxy_video_sizes(self) -> dict[str, int]:
+        """By the id of the video."""
+        folder, sizes = self.root / PROXIES_FOLDER, dict[str, int]()
         with self._explained("list", PROXIES_FOLDER):
-            paths = (self.root / PROXIES_FOLDER).glob("*/*.mp4")
-            return [
-                found[2] for path in paths if (found := PROXY_VIDEO_NAME.search(path.as_posix()))
-            ]
+            if isinstance(folder, Path):
+                for path in folder.glob("*/*.mp4"):
+                    with suppress(FileNotFoundError):  # It has just been pruned.
+                        sizes[path.as_posix()] = path.stat().st_size
+            else:
+                sizes = {
+                    n: info["size"] for n, info in folder.fs.find(folder.path, detail=True).items()
+                }
+        return {
+            found[2]: size for n, size in sizes.items() if (found := PROXY_VIDEO_NAME.search(n))
+        }
 
     def size_bytes(self) -> int:
         with self._explained("list", ""):
@@ -77,16 +90,25 @@ class Blobs:
 
         path = self.root / proxy_video_name(video_id)
         with ExitStack() as stack:
-            with self._explained("read the proxy video", proxy_video_name(video_id)):
-                source = (
-                    f"file:{path}"
-                    if isinstance(path, Path)
-                    else stack.enter_context(path.fs.open(path.path, block_size=_BLOCK_BYTES))
-                )
-                container = stack.enter_context(
-                    av.open(source, "r", "mp4", container_options=_PACKETS_ONLY)
-                )
-            yield container
+            try:
+                with as_os_errors():
+                    source = (
+                        f"file:{path}"
+                        if isinstance(path, Path)
+                        else stack.enter_context(path.fs.open(path.path, block_size=_BLOCK_BYTES))
+                    )
+                    container = stack.enter_context(
+                        av.open(source, "r", "mp4", container_options=_PACKETS_ONLY)
+                    )
+            except OSError as error:
+                damaged = isinstance(error.__cause__, av.FFmpegError)
+                raise ProxyVideoError(path, _DAMAGED if damaged else error.strerror) from error
+            if not (container.streams.video and container.streams.video[0].index_entries):
+                raise ProxyVideoError(path, _DAMAGED)
+            try:
+                yield container
+            except (av.InvalidDataError, av.EOFError) as error:
+                raise ProxyVideoError(path, _DAMAGED) from error
 
     @contextmanager
     def _explained(self, action: str, name: str) -> Iterator[None]:

@@ -2,16 +2,17 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 import sqlalchemy as sa
 
 from gtpsearch.gtp.errors import InputError, StoreError
 from gtpsearch.gtp.files import folder_bytes
-from gtpsearch.indexer.layout import DATABASE_NAME
+from gtpsearch.indexer.layout import DATABASE_NAME, PROXIES_FOLDER, PROXY_VIDEO_NAME
 from gtpsearch.indexer.sources.locations import StrPath, is_address, locate
 
 _LOCK_NAME = "gtpsearch.lock"
@@ -19,6 +20,8 @@ _MAPPED_BYTES = 2**40  # SQLite lowers it to its own limit, which is usually 2 G
 _SCHEMA = "gtpsearch"
 _VERSIONS = "alembic_version"
 _ADVISORY_KEY = 0x677470  # "gtp"
+_MOST_FAULTS = 5
+_RESTORE = f"Restore {DATABASE_NAME} from a backup, or index into a new folder with --store."
 
 
 def open_database(place: StrPath | None, *, for_searching: bool = False) -> "Sqlite | Postgres":
@@ -38,7 +41,8 @@ class Sqlite:
     def __init__(self, folder: Path, *, mapped: bool = False) -> None:
         self.folder, self.name = folder, str(folder)
         url = sa.URL.create("sqlite", database=str(folder / DATABASE_NAME))
-        self.engine = sa.create_engine(url, connect_args={"timeout": 30}, pool_use_lifo=True)
+        arguments = {"timeout": 30, "factory": _explaining_connection(self.name)}
+        self.engine = sa.create_engine(url, connect_args=arguments, pool_use_lifo=True)
         _explain_errors(self.engine, self.name)
 
         @sa.event.listens_for(self.engine, "connect")
@@ -58,7 +62,38 @@ class Sqlite:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
     def format_version(self) -> int:
-        return _format_version(self.engine) if (self.folder / DATABASE_NAME).is_file() else 0
+        """Raises StoreError if the file was cut short, emptied or deleted."""
+        version = 0
+        if (file := self.folder / DATABASE_NAME).is_file() and file.stat().st_size:
+            with self.engine.connect() as connection:
+                pages = connection.exec_driver_sql("PRAGMA page_count").scalar_one()
+                page_bytes = connection.exec_driver_sql("PRAGMA page_size").scalar_one()
+                # SQLite notices that whole pages are gone, but reads the rest of one as zeros.
+                if 0 < pages * page_bytes - file.stat().st_size < page_bytes:
+                    raise _damaged(self.name, f"{DATABASE_NAME} is cut short")
+                version = _format_version(connection)
+        proxies = (self.folder / PROXIES_FOLDER).glob("*/*.mp4")
+        if not version and any(PROXY_VIDEO_NAME.search(path.as_posix()) for path in proxies):
+            raise _damaged(self.name, f"it has proxy videos, but {DATABASE_NAME} is empty or gone")
+        return version
+
+    def faults(self) -> list[str]:
+        """Messages for the user. This reads the whole file."""
+        try:
+            if not self.format_version():
+                return []
+            with self.engine.connect() as connection:
+                checked = connection.exec_driver_sql(f"PRAGMA integrity_check({_MOST_FAULTS})")
+                found = [" ".join(text.split()) for text in checked.scalars() if text != "ok"]
+                found += (
+                    f"rows of {table} refer to {parent} that are gone"
+                    for table, parent in connection.exec_driver_sql(
+                        'SELECT DISTINCT "table", parent FROM pragma_foreign_key_check'
+                    )
+                )
+        except StoreError as error:
+            return [str(error)]
+        return [str(_damaged(self.name, "; ".join(found)))] if found else []
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -92,7 +127,11 @@ class Sqlite:
 
 
 class Postgres:
-    """The tables have a schema to themselves. `name` holds no credentials."""
+    """The tables have a schema to themselves. `name` holds no credentials.
+
+    No setting, lock or prepared statement outlives its transaction, since a pooler such as
+    PgBouncer may give each transaction another session.
+    """
 
     def __init__(self, address: str) -> None:
         try:
@@ -109,31 +148,45 @@ class Postgres:
         try:
             self.engine = sa.create_engine(
                 url.set(drivername="postgresql+psycopg"),
-                connect_args={"options": f"-csearch_path={_SCHEMA}", "connect_timeout": 10},
+                connect_args={"connect_timeout": 10, "prepare_threshold": None},
                 pool_pre_ping=True,
             )
         except ImportError as error:
             raise StoreError("For PostgreSQL, install gtpsearch's `cluster` extra.") from error
         _explain_errors(self.engine, self.name)
 
+        @sa.event.listens_for(self.engine, "begin")
+        def begin(connection: sa.Connection) -> None:
+            connection.exec_driver_sql(f"SET LOCAL search_path = {_SCHEMA}")
+
     def format_version(self) -> int:
-        return _format_version(self.engine, _SCHEMA)
+        with self.engine.connect() as connection:
+            return _format_version(connection, _SCHEMA)
+
+    def faults(self) -> list[str]:
+        """Only whether it can be read. The server looks after its own files and keys."""
+        try:
+            self.format_version()
+        except StoreError as error:
+            return [str(error)]
+        return []
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The server lets go of the lock when its connection ends, however that happens."""
-        with self.engine.connect() as connection:
-            connection.detach()
-            taken = connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_ADVISORY_KEY)))
-            if not taken:
+        """The server lets go of the lock when its transaction ends, however that happens."""
+        with self.engine.connect().execution_options(isolation_level="READ COMMITTED") as holder:
+            holder.detach()
+            if not holder.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(_ADVISORY_KEY))):
                 raise _busy(self.name)
-            if not sa.inspect(connection).has_schema(_SCHEMA):
-                connection.execute(sa.schema.CreateSchema(_SCHEMA))
-            connection.commit()
-            try:
-                yield
-            finally:
-                connection.execute(sa.select(sa.func.pg_advisory_unlock(_ADVISORY_KEY)))
+            holder.exec_driver_sql(
+                "SELECT set_config(name, '0', true) FROM pg_settings "
+                "WHERE name IN ('idle_in_transaction_session_timeout', 'transaction_timeout')"
+            )
+            with self.engine.begin() as connection:
+                if not sa.inspect(connection).has_schema(_SCHEMA):
+                    connection.execute(sa.schema.CreateSchema(_SCHEMA))
+            self.engine.pool.dispose()  # A writer has an engine of its own.
+            yield
 
     def is_locked(self) -> bool:
         query = (
@@ -166,12 +219,9 @@ def version_in(connection: sa.Connection) -> int:
     return int(connection.exec_driver_sql(f"SELECT version_num FROM {_VERSIONS}").scalar_one())
 
 
-def _format_version(engine: sa.Engine, schema: str | None = None) -> int:
+def _format_version(connection: sa.Connection, schema: str | None = None) -> int:
     """0 for a database that has no tables yet."""
-    with engine.connect() as connection:
-        if not sa.inspect(connection).has_table(_VERSIONS, schema):
-            return 0
-        return version_in(connection)
+    return version_in(connection) if sa.inspect(connection).has_table(_VERSIONS, schema) else 0
 
 
 def _explain_errors(engine: sa.Engine, name: str) -> None:
@@ -180,8 +230,47 @@ def _explain_errors(engine: sa.Engine, name: str) -> None:
         error = context.sqlalchemy_exception
         expected = isinstance(error, sa.exc.IntegrityError) or context.is_pre_ping
         if isinstance(error, sa.exc.DatabaseError) and not expected:
-            reason = str(context.original_exception).partition("\n")[0]
-            raise StoreError(f"Cannot use the store at {name}: {reason}.") from None
+            raise _explained(context.original_exception, name) from None
+
+
+def _explaining_connection(name: str) -> type[sqlite3.Connection]:
+    """For calls that go past SQLAlchemy. SQLite meets a damaged page only as it fetches from it."""
+
+    def explaining(method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            try:
+                return method(*arguments)
+            except sqlite3.DatabaseError as error:
+                if isinstance(error, sqlite3.IntegrityError):
+                    raise
+                raise _explained(error, name) from None
+
+        return call
+
+    names = ("execute", "executemany", "fetchone", "fetchmany", "fetchall", "__next__")
+    methods = {name: explaining(getattr(sqlite3.Cursor, name)) for name in names}
+    cursor_class = type("Cursor", (sqlite3.Cursor,), methods)
+
+    class Connection(sqlite3.Connection):
+        def cursor(self, factory: Any = cursor_class) -> Any:
+            return super().cursor(factory)
+
+        def execute(self, *arguments: Any) -> Any:
+            return self.cursor().execute(*arguments)
+
+    return Connection
+
+
+def _explained(error: BaseException, name: str) -> StoreError:
+    reason = str(error).partition("\n")[0]
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # Without the extended code.
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return _damaged(name, reason)
+    return StoreError(f"Cannot use the store at {name}: {reason}.")
+
+
+def _damaged(name: str, reason: str) -> StoreError:
+    return StoreError(f"Cannot use the store at {name}, which is damaged: {reason}. {_RESTORE}")
 
 
 def _busy(name: str) -> StoreError:

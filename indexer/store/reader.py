@@ -32,6 +32,7 @@ from gtpsearch.indexer.sources.locations import (
 from gtpsearch.indexer.sources.web.spelling import is_web, spell
 from gtpsearch.indexer.store import database
 from gtpsearch.indexer.store.blobs import Blobs
+from gtpsearch.indexer.store.paths import as_stored
 from gtpsearch.indexer.store.schema import (
     FORMAT_VERSION,
     failures,
@@ -41,6 +42,7 @@ from gtpsearch.indexer.store.schema import (
     settings,
     videos,
 )
+from gtpsearch.indexer.store.words.index import hide_from_alembic, is_sound
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -95,8 +97,10 @@ class Store:
 
     def __init__(self, place: StrPath | None, *, migrate: bool = False) -> None:
         self.database = database.open_database(place, for_searching=not migrate)
+        hide_from_alembic(self.database.engine)
         # Saves a query for each thumbnail. The place changes only while it holds nothing.
         self._blobs_to_read = ttl_cache(ttl=1)(lambda: self.blobs)
+        self._sound_head: Path | None = None
         try:
             self._prepare(migrate)
             embedded = self.database.folder if isinstance(self.database, database.Sqlite) else None
@@ -192,7 +196,19 @@ class Store:
         own = self.setting("head")
         if own == SHIPPED:
             return SHIPPED_HEAD
-        return self.blobs.local(head_name(own), self.folder / head_name(own))
+        path = self.blobs.local(head_name(own), self.folder / head_name(own))
+        if path != self._sound_head and not (path.is_file() and fingerprint(path) == own):
+            raise StoreError(
+                f"The store's copy of its head, {path}, is lost or damaged. Give it again with "
+                "`gtpsearch index --head FILE`, or use `gtpsearch index --head shipped`."
+            )
+        self._sound_head = path
+        return path
+
+    def has_sound_word_index(self) -> bool:
+        """This reads every line. Format 1 has none to damage."""
+        with self.connect() as connection:
+            return self.format_in(connection) == 1 or is_sound(connection)
 
     def videos(self, numbers: Sequence[int] | None = None) -> dict[int, Video]:
         """By number. A video that no file holds any more is on its way out, and is left out."""
@@ -239,7 +255,7 @@ class Store:
 
     def find_video(self, name: Named) -> Video:
         """The video with this id, or indexed under this name, or else with the same content."""
-        path = locate(name)
+        (path,) = as_stored(self, [locate(name)], any_case=True)
         is_id = isinstance(name, str) and name.isascii() and name.isalnum()
         video = self.video_at(path) or (self.video_with_id(str(name)) if is_id else None)
         if video is None and isinstance(path, Path):

@@ -115,6 +115,8 @@ shots = Table(
 # output was saved, in microseconds and never repeated, or the reason for its `failure`. A failure
 # lies beside any earlier success, whose output stays. Outputs from format 1 have the time 0.
 # `searched_us` is when a search last returned a rough video, on the row of its clips.
+# An analysis that found a date has the Unix time at which it starts in `recorded`, and its length
+# in `recorded_seconds`: 0 for an instant, or a day, a month or a year.
 analyses = Table(
     "analyses",
     metadata,
@@ -129,6 +131,8 @@ analyses = Table(
     Column("saved_us", BigInteger),
     Column("failure", String),
     Column("searched_us", BigInteger, index=True),
+    Column("recorded", Double),
+    Column("recorded_seconds", Double),
     Index("ix_analyses_by_video", "kind", "video", "saved_us"),
     Index("ix_analyses_by_time", "kind", "saved_us"),
 )
@@ -156,7 +160,8 @@ lines = Table(
     Column("end", Double),
 )
 
-# A plain table, so that words are found alike in SQLite and PostgreSQL, and in every script.
+# Format 1's index of words, which is neither read nor added to once a store is migrated. The
+# full-text index has other tables in each database, and `words/index.py` defines them.
 terms = Table(
     "terms",
     metadata,

@@ -11,10 +11,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
+from gtpsearch.indexer.dates import Period, best_date
 from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.outputs import (
     CLIPS,
     CONTRASTS_FILE,
+    DATING,
     ENCODINGS_FILE,
     FEATURES_FILE,
     HALF,
@@ -27,7 +29,7 @@ from gtpsearch.indexer.sources.locations import to_bytes
 from gtpsearch.indexer.store import schema
 from gtpsearch.indexer.store.records import LATEST_SAVE
 from gtpsearch.indexer.store.schema import analyses, clips, shots, tracks, videos
-from gtpsearch.indexer.store.terms import line_terms
+from gtpsearch.indexer.store.words import index as word_index
 
 _ROWS_PER_INSERT = 512
 
@@ -53,11 +55,23 @@ def write_outputs(connection: sa.Connection, video_id: str, outputs: Outputs, fo
         own = analyses.update().filter_by(video=number, kind=CLIPS, failure=None)
         connection.execute(own.values(saved_us=_next_time(connection, CLIPS)))
     for record, output in outputs.items():
-        forget_analysis(connection, number, record)
-        for lines in output.tracks:
-            add_track(connection, number, lines, **_origin(record))
-        _add_record(connection, number, record, saved_us=_next_time(connection, record.kind))
+        write_record(connection, number, record, output)
     return int(number)
+
+
+def write_record(connection: sa.Connection, video: int, record: Record, output: Output) -> None:
+    """With the output's lines and its date. Lines that are the same as before stay in place."""
+    if _stored_tracks(connection, video, record) == [list(one) for one in output.tracks if one]:
+        connection.execute(analyses.delete().filter_by(video=video, **_origin(record)))
+    else:
+        _delete_record(connection, video, record)
+        for lines in output.tracks:
+            add_track(connection, video, lines, **_origin(record))
+    date = output.recorded
+    dated = {"recorded": date.start, "recorded_seconds": date.seconds} if date else {}
+    _add_record(connection, video, record, saved_us=_next_time(connection, record.kind), **dated)
+    if record.kind in DATING:
+        _settle_date(connection, video)
 
 
 def write_failure(connection: sa.Connection, video: int, record: Record, reason: str) -> None:
@@ -66,8 +80,8 @@ def write_failure(connection: sa.Connection, video: int, record: Record, reason:
 
 
 def forget_analysis(connection: sa.Connection, video: int, record: Record) -> None:
-    for table in (analyses, tracks):
-        connection.execute(table.delete().filter_by(video=video, **_origin(record)))
+    _delete_record(connection, video, record)
+    _settle_date(connection, video)
 
 
 def add_track(
@@ -76,17 +90,37 @@ def add_track(
     """Its lines get numbers in a row, by which a search finds their neighbours."""
     insert = tracks.insert().values(video=video, **origin).returning(tracks.c.number)
     track = connection.execute(insert).scalar_one()
-    last = connection.scalar(sa.select(sa.func.max(schema.lines.c.number))) or 0
-    numbered = list(enumerate(lines, last + 1))
-    rows = {
-        schema.lines: [{"number": n, "track": track, **vars(line)} for n, line in numbered],
-        schema.terms: [
-            {"term": t, "line": n} for n, line in numbered for t in line_terms(line.text)
-        ],
-    }
-    for table, some in rows.items():
-        if some:
-            connection.execute(table.insert(), some)
+    first = (connection.scalar(sa.select(sa.func.max(schema.lines.c.number))) or 0) + 1
+    if rows := [{"number": n, "track": track, **vars(line)} for n, line in enumerate(lines, first)]:
+        connection.execute(schema.lines.insert(), rows)
+        word_index.add(connection, video, first, lines)
+
+
+def _stored_tracks(connection: sa.Connection, video: int, record: Record) -> list[list[Line]]:
+    own = sa.select(tracks.c.number).filter_by(video=video, **_origin(record))
+    query = schema.lines.select().where(schema.lines.c.track.in_(own)).order_by("number")
+    return [
+        [Line(row.kind, row.text, row.start, row.end) for row in rows]
+        for _, rows in itertools.groupby(connection.execute(query).all(), lambda row: row.track)
+    ]
+
+
+def _delete_record(connection: sa.Connection, video: int, record: Record) -> None:
+    for table in (analyses, tracks):
+        connection.execute(table.delete().filter_by(video=video, **_origin(record)))
+
+
+def _settle_date(connection: sa.Connection, video: int) -> None:
+    """A video's date is the best of those that its analyses have found."""
+    query = sa.select(analyses.c.kind, analyses.c.recorded, analyses.c.recorded_seconds)
+    rows = connection.execute(
+        query.where(analyses.c.video == video, analyses.c.recorded.is_not(None))
+    )
+    ordered = sorted(rows, key=lambda row: (DATING.index(row.kind), row.recorded))
+    best = best_date(Period(row.recorded, row.recorded_seconds) for row in ordered)
+    connection.execute(
+        videos.update().filter_by(number=video).values(recorded=best and best.instant)
+    )
 
 
 def _next_time(connection: sa.Connection, kind: str) -> int:

@@ -6,31 +6,41 @@ import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from gtpsearch.gtp.errors import StoreError
-from gtpsearch.gtp.files import fingerprint, thumbnails_folder
+from gtpsearch.gtp.files import delete_unless_open, fingerprint, thumbnails_folder
 from gtpsearch.gtp.head.file import SHIPPED, SHIPPED_HEAD
 from gtpsearch.indexer.layout import head_name, proxy_video_name
-from gtpsearch.indexer.lines import Line, tidy
-from gtpsearch.indexer.outputs import PROXY_VIDEO_FILE, Record
+from gtpsearch.indexer.outputs import NAME, PROXY_VIDEO_FILE, Record
 from gtpsearch.indexer.sources.files import Failure, SourceFile
 from gtpsearch.indexer.sources.locations import Location, StrPath, to_bytes
+from gtpsearch.indexer.store import names
 from gtpsearch.indexer.store.database import Postgres, open_database
+from gtpsearch.indexer.store.proxies import state_of
 from gtpsearch.indexer.store.reader import IS_HELD, Store, Video, stored_id
-from gtpsearch.indexer.store.schema import failures, files, manifest_ids, roots, settings, videos
+from gtpsearch.indexer.store.schema import (
+    analyses,
+    failures,
+    files,
+    manifest_ids,
+    roots,
+    settings,
+    videos,
+)
 from gtpsearch.indexer.store.video_writer import (
     Outputs,
-    add_track,
     forget_analysis,
     write_failure,
     write_outputs,
+    write_record,
 )
+from gtpsearch.indexer.store.words import index as word_index
 
-_VIDEOS_PER_DELETE = 64  # Queries wait for each transaction.
+_VIDEOS_PER_TRANSACTION = 64  # Queries wait for each transaction.
 
 
 @contextmanager
@@ -75,12 +85,14 @@ class StoreWriter:
         """All of it or none. A video that is new needs `sources`, the files that hold it."""
         name = proxy_video_name(video_id)
         # This goes first: without its rows it is merely unused, and is replaced next time.
-        if any(PROXY_VIDEO_FILE in output.files for output in outputs.values()):
+        if makers := [record for record in outputs if PROXY_VIDEO_FILE in outputs[record].files]:
+            state = state_of(folder / PROXY_VIDEO_FILE)
+            outputs = {replace(r, state=state) if r in makers else r: outputs[r] for r in outputs}
             self._blobs.put(name, folder / PROXY_VIDEO_FILE)
         try:
             with self._transaction() as connection:
                 _link(connection, write_outputs(connection, video_id, outputs, folder), sources)
-        except StoreError:  # Most likely the disk is full. If it was the connection, who knows.
+        except Exception:  # Most likely the disk is full. If it was the connection, who knows.
             if self.store.video_with_id(video_id) is None:
                 self._blobs.delete(name)
             raise
@@ -102,6 +114,28 @@ class StoreWriter:
                 ids = manifest_ids.update().filter_by(path=to_bytes(path))
                 connection.execute(ids.values(path=to_bytes(source.path)))
             _link(connection, video.number, [source])
+
+    def read_names(self) -> None:
+        """Of the files that an older version stored. None of them is opened."""
+        read = sa.select(analyses.c.file).filter_by(kind=NAME, revision=names.REVISION)
+        with self.store.connect() as connection:
+            numbers = connection.scalars(
+                sa.select(files.c.video).where(files.c.path.not_in(read))
+            ).all()
+        for first in range(0, len(numbers), _VIDEOS_PER_TRANSACTION):
+            some = self.store.source_files(numbers[first : first + _VIDEOS_PER_TRANSACTION])
+            with self._transaction() as connection:
+                for source, number in some.items():
+                    write_record(connection, number, *names.read_name(source))
+
+    def note_mounts(self, found: Iterable[SourceFile], held: Iterable[SourceFile]) -> None:
+        """A file that has not changed may be on another mount than the store knows of."""
+        known = {source: source.mount for source in held if not source.is_on_the_web}
+        moved = (source for source in found if known.get(source, source.mount) != source.mount)
+        if rows := [{"name": to_bytes(s.path), "now": os.fsencode(s.mount)} for s in moved]:
+            update = files.update().where(files.c.path == sa.bindparam("name"))
+            with self._transaction() as connection:
+                connection.execute(update.values(mount=sa.bindparam("now")), rows)
 
     def forget(self, paths: Iterable[Location]) -> None:
         with self._transaction() as connection:
@@ -145,22 +179,26 @@ class StoreWriter:
         """Remove the videos that no file holds, with their proxy videos and cached thumbnails."""
         with self.store.connect() as connection:
             ids = connection.scalars(sa.select(videos.c.id).where(~IS_HELD)).all()
-        for first in range(0, len(ids), _VIDEOS_PER_DELETE):
+        for first in range(0, len(ids), _VIDEOS_PER_TRANSACTION):
             with self._transaction() as connection:
-                some = ids[first : first + _VIDEOS_PER_DELETE]
+                some = ids[first : first + _VIDEOS_PER_TRANSACTION]
                 connection.execute(videos.delete().where(videos.c.id.in_(some)))
         for video_id in ids:
             self._blobs.delete(proxy_video_name(video_id))
         dropped = set(ids)
         for path in thumbnails_folder().glob("*-*") if dropped else ():
             if path.name.partition("-")[0] in dropped:
-                path.unlink(missing_ok=True)
+                delete_unless_open(path)
 
     def drop_stray_proxy_videos(self) -> None:
         """A run that is killed between a proxy video and its rows leaves one."""
         ids = {video.id for video in self.store.videos().values()}
-        for video_id in set(self._blobs.proxy_video_ids()) - ids:
+        for video_id in self._blobs.proxy_video_sizes().keys() - ids:
             self._blobs.delete(proxy_video_name(video_id))
+
+    def rebuild_word_index(self) -> None:
+        with self._transaction() as connection:
+            word_index.rebuild(connection)
 
     def set_head(self, path: Path) -> None:
         """The store keeps a copy of any head but the shipped one, so that it stays whole."""
@@ -189,8 +227,7 @@ def _link(connection: sa.Connection, number: int, sources: Sequence[SourceFile])
                 mount=os.fsencode(source.mount),
             )
         )
-        name = tidy([Line("name", source.path.stem)])
-        add_track(connection, number, name, kind="name", file=to_bytes(source.path))
+        write_record(connection, number, *names.read_name(source))
 
 
 def _forget(
@@ -198,6 +235,6 @@ def _forget(
     paths: Iterable[Location],
     tables: Iterable[sa.Table] = (files, failures),
 ) -> None:
-    if names := [{"name": to_bytes(path)} for path in paths]:
+    if keys := [{"name": to_bytes(path)} for path in paths]:
         for table in tables:
-            connection.execute(table.delete().where(table.c.path == sa.bindparam("name")), names)
+            connection.execute(table.delete().where(table.c.path == sa.bindparam("name")), keys)

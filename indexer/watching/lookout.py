@@ -13,17 +13,18 @@ import watchfiles
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.files import VIDEO_SUFFIXES
-from gtpsearch.indexer.analyses.passes import OF_SIDE_FILES
+from gtpsearch.indexer.analyses.passes import SIDE_FILE_SUFFIXES
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location
 from gtpsearch.indexer.sources.roots import Roots, is_folder
+from gtpsearch.indexer.sources.side_files import folders_served
 from gtpsearch.indexer.watching.settling import Settling
 
 _TICK_MS = 500
 _LEAST_SECONDS_BETWEEN_SCANS, _LEAST_SECONDS_BETWEEN_LISTINGS = 5, 60  # A listing may be billed.
 _REST_PER_SCAN = 100  # Times its processor time, and a tenth of that times its duration.
 _TICKS_BEFORE_WATCHING_AGAIN = 120
-_SUFFIXES = VIDEO_SUFFIXES.union(*(analysis.suffixes for analysis in OF_SIDE_FILES))
+_SUFFIXES = VIDEO_SUFFIXES | SIDE_FILE_SUFFIXES
 
 _log = logging.getLogger(__name__)
 
@@ -132,7 +133,7 @@ class Lookout:
     def _tell(self, files: list[SourceFile]) -> None:
         sides = set(self._side_files(files))
         videos = [file for file in files if file not in sides]
-        if folders := {file.path.parent for file in sides}:
+        if folders := {folder for file in sides for folder in folders_served(file.path)}:
             beside = (
                 f for s in self._seen.values() for f in s.values() if f.path.parent in folders
             )

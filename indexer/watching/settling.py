@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -69,7 +70,9 @@ class Settling:
 def _open_for_writing() -> set[tuple[int, int]]:
     """Only Linux tells how a file is open, and only of the processes that we may look into."""
     found: set[tuple[int, int]] = set()
-    for process in psutil.process_iter() if psutil.LINUX else ():
+    if sys.platform != "linux":
+        return found
+    for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
             files = (file for file in process.open_files() if file.flags & os.O_ACCMODE)
             found.update(filter(None, (_identity(Path(file.path)) for file in files)))

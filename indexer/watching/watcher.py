@@ -11,10 +11,10 @@ from pathlib import Path
 from gtpsearch.gtp.errors import GtpSearchError, InputError, NoStoreError
 from gtpsearch.indexer.jobs.options import Options
 from gtpsearch.indexer.report import IndexProgress, OnProgress
-from gtpsearch.indexer.run import NOTHING_NAMED, keeping_up, remember
+from gtpsearch.indexer.run import NOTHING_NAMED, keeping_up, located_in, remember
 from gtpsearch.indexer.scheduling.schedule import Schedule
 from gtpsearch.indexer.sources.files import SourceFile
-from gtpsearch.indexer.sources.locations import Location, Named, StrPath, locate_all
+from gtpsearch.indexer.sources.locations import Location, Named, StrPath
 from gtpsearch.indexer.sources.roots import Roots, is_folder
 from gtpsearch.indexer.sources.scan import exclusions
 from gtpsearch.indexer.sources.web.address import WebAddress
@@ -47,7 +47,7 @@ def folders_to_watch(
         if not known.patterns:
             raise InputError(NOTHING_NAMED)
         return Roots(known.patterns, patterns)
-    folders = locate_all(paths)
+    folders = located_in(store, paths)
     for folder in folders:
         # A remembered one may be on an unplugged drive, and an address need hold nothing yet.
         if isinstance(folder, Path) and not (is_folder(folder) or folder in known.patterns):

@@ -71,7 +71,7 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app()
+        app(windows_expand_args="--exclude" not in sys.argv)  # It would expand a quoted pattern.
     except (GtpSearchError, OSError) as error:
         tell(f"Error: {error}")
         sys.exit(1)

@@ -62,6 +62,13 @@ def command(
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Try again whatever failed before.")
     ] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Also repair what only `status --check` finds.")
+    ] = False,
+    subtitle_encoding: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For subtitle files that are not Unicode, as in cp1252."),
+    ] = None,
     transcribe: Annotated[
         bool, typer.Option("--transcribe", help="Make speech searchable. Needs the speech extra.")
     ] = False,
@@ -131,6 +138,7 @@ def command(
         head=head,
         vectors=vectors,
         blobs=blobs,
+        check=check,
         device=device.value,
     )
     if watch:
@@ -139,7 +147,9 @@ def command(
 
         roots = folders_to_watch(store, paths or None, exclude or [])
         speech = speech_model if transcribe else None
-        options = Options(device.value, exact, stall_seconds, ray_address, speech)
+        options = Options(
+            device.value, exact, stall_seconds, ray_address, speech, subtitle_encoding
+        )
         watcher = Watcher(
             store, roots, options, quick=quick, retry_failed=retry_failed, reporting=_progress
         )
@@ -163,6 +173,7 @@ def command(
                 quick=quick,
                 manifest=listed,
                 allow_origin=allow_origin or [],
+                subtitle_encoding=subtitle_encoding,
             )
         except KeyboardInterrupt:
             tell("Interrupted. Finished videos are kept for the next run.")

@@ -1,7 +1,9 @@
 """`gtpsearch status`."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
+import typer
 from rich import filesize
 
 from gtpsearch.gtp.timeline import clock
@@ -9,19 +11,36 @@ from gtpsearch.integrations.cli.options import JsonOption, StoreOption
 from gtpsearch.integrations.cli.terminal import show, show_json, show_table, tell
 from gtpsearch.integrations.reports.display import counted
 
+if TYPE_CHECKING:
+    from gtpsearch.indexer.status import Status
+
 _MAX_LISTED = 20
 
 
-def command(store: StoreOption = None, as_json: JsonOption = False) -> None:
+def command(
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Read all of it, and fail if any of it is damaged.")
+    ] = False,
+) -> None:
     """Show what the store holds."""
     from gtpsearch.indexer.status import status
     from gtpsearch.indexer.store.reader import Store
 
     with Store(store) as opened:
-        found = status(opened)
+        found = status(opened, check=check)
     if as_json:
         show_json(found)
-        return
+    else:
+        _show_status(found)
+    if check and found.damaged:
+        raise typer.Exit(1)
+    if check:
+        tell("No damage was found.")
+
+
+def _show_status(found: "Status") -> None:
     rows = {
         "Store": found.store,
         "Proxy videos in": found.blobs,
@@ -43,6 +62,7 @@ def command(store: StoreOption = None, as_json: JsonOption = False) -> None:
     _show_some("offline, and still searchable", found.offline)
     _show_some("missing, and searchable until `gtpsearch prune`", found.missing)
     _show_some("failed", [f"{failed.path}: {failed.reason}" for failed in found.failed])
+    _show_some("of the store damaged", found.damaged)
     if found.videos_without_shots:
         tell(
             f"No shots are known for {counted(found.videos_without_shots, 'video')}, so thumbnails "

@@ -9,7 +9,10 @@ from pathlib import Path
 from urllib.parse import unquote, unquote_plus
 
 from gtpsearch.indexer.sources.locations import StrPath, is_address, locate, stored_spelling
+from gtpsearch.indexer.sources.spellings import comparable, composed, folded
 from gtpsearch.indexer.sources.web.spelling import WEB_VIDEO_SUFFIXES
+
+_OF_WINDOWS = re.compile(r"[A-Za-z]:/(?!/)|//")
 
 
 class PathMap:
@@ -19,7 +22,7 @@ class PathMap:
             for prefix, folder in folders.items()
             for spelling in (unquote(prefix), prefix)
         }
-        self._prefixes = sorted(prefixes.items(), key=lambda pair: -len(pair[0]))
+        self._prefixes = sorted(prefixes.items(), key=lambda pair: -pair[0].count("/"))
 
     def paths(self, value: str) -> list[str]:
         """A file's name may really hold "?" or "%20", so the value as it is written goes first."""
@@ -36,8 +39,10 @@ class PathMap:
         """None for an address such as /watch, whose query may have been what named the video."""
         slashed = value.replace("\\", "/")
         for prefix, folder in self._prefixes:
-            if slashed.startswith(prefix) and (prefix or not _is_whole(value)):
-                return f"{folder.rstrip('/')}/{slashed.removeprefix(prefix)}"
+            rest = slashed.split("/", prefix.count("/"))[-1]
+            start = slashed.removesuffix(rest)
+            if _same(start, prefix) and (prefix or not _is_whole(value)):
+                return f"{folder.rstrip('/')}/{rest}"
         return value if names_video(value) or not is_address(value) else None
 
 
@@ -54,6 +59,12 @@ def _spellings(value: str) -> Iterator[str]:
     bare = without_query(value)
     decoded = (decode(bare, errors="surrogateescape") for decode in (unquote, unquote_plus))
     yield from dict.fromkeys((value, bare, *decoded))
+
+
+def _same(start: str, prefix: str) -> bool:
+    """Case counts in an address, and never in a path from Windows."""
+    key = composed if is_address(prefix) else folded if _OF_WINDOWS.match(prefix) else comparable
+    return key(start) == key(prefix)
 
 
 def _is_whole(value: str) -> bool:

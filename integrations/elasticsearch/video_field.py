@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from gtpsearch.indexer.sources import spellings
 from gtpsearch.indexer.sources.locations import can_be_a_name
+from gtpsearch.indexer.store.paths import other_spellings
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.integrations.elasticsearch.fields import values_at
 from gtpsearch.integrations.elasticsearch.hits import Hit, Json
@@ -39,9 +41,11 @@ class VideoField:
     def seek(self, hits: Sequence[Hit], store: Store, lookup: Lookup | None) -> list[Sought]:
         read = self._read(hits, lookup)
         at = store.videos_at(path for one in read for path in one.paths)
-        unplaced = (one for one in read if at.keys().isdisjoint(one.paths))
+        unplaced = [one for one in read if at.keys().isdisjoint(one.paths)]
         ids = [value for one in unplaced for value in one.values]
         listed = store.videos_listed_as(ids) if ids else {}
+        unknown = (one for one in unplaced if listed.keys().isdisjoint(one.values))
+        at |= _spelt_otherwise(store, [path for one in unknown for path in one.paths])
 
         def sought(one: Sought) -> Sought:
             videos = (*map(at.get, one.paths), *map(listed.get, one.values))
@@ -93,6 +97,13 @@ class VideoField:
         places = [hit] if self._name == "_id" else [hit.get("_source"), hit.get("fields")]
         values = dict.fromkeys(values_at(places, self._name))
         return list(filter(can_be_a_name, values))[:_MAX_VALUES]
+
+
+def _spelt_otherwise(store: Store, paths: Sequence[str]) -> dict[str, Video]:
+    others = other_spellings(store, paths, any_case=spellings.IGNORES_CASE)
+    only = {path: found[0] for path, found in others.items() if len(found) == 1}
+    videos = store.videos_at(only.values()) if only else {}
+    return {path: videos[other] for path, other in only.items() if other in videos}
 
 
 def _key(hit: Json) -> tuple[str, str] | None:

@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -26,6 +27,24 @@ from gtpsearch.integrations.reports.pages import templates
 
 _PAGE = Path(__file__).parent / "page"
 _SESSION_SECONDS = 30 * 24 * 3600
+_PAGE_TYPES = {
+    ".css": "text/css; charset=utf-8",
+    ".html": "text/html; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
+
+
+class _PageFiles(StaticFiles):
+    """Python takes types from Windows's registry, where ".js" may be text that no browser runs."""
+
+    def file_response(self, full_path: Any, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(full_path, *arguments, **options)
+        if isinstance(response, FileResponse):
+            response.headers["content-type"] = _PAGE_TYPES.get(
+                Path(full_path).suffix, str(response.media_type)
+            )
+        return response
 
 
 def search_app(library: Library, token: Token | None, handover: Handover | None = None) -> ASGIApp:
@@ -44,11 +63,11 @@ def search_app(library: Library, token: Token | None, handover: Handover | None 
         app.include_router(routes(library))
     app.include_router(operation_routes(library))
     app.include_router(indexing_routes(handover if token else None))
-    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.mount("/page", _PageFiles(directory=_PAGE))
 
     @app.get("/", include_in_schema=False)
     def page() -> FileResponse:
-        return FileResponse(_PAGE / "index.html")
+        return FileResponse(_PAGE / "index.html", media_type="text/html")
 
     @app.get(f"{API}/docs", include_in_schema=False)
     def docs() -> HTMLResponse:

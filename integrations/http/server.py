@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 
 import uvicorn
 from fastapi import FastAPI
@@ -27,7 +28,8 @@ def reserve(host: str, port: int) -> tuple[socket.socket, str]:
     """Bind without listening, and give the address. Until `serve`, connections are refused."""
     ipv6 = ":" in host
     listener = socket.socket(socket.AF_INET6 if ipv6 else socket.AF_INET, proto=socket.IPPROTO_TCP)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    if sys.platform != "win32":  # There it would let two servers share a port.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
         listener.bind((host, port))
     except OSError as error:

@@ -31,7 +31,7 @@ class ResultsPage:
         self,
         title: str,
         results: Sequence["Result"],
-        thumbnails: Sequence[Path],
+        thumbnails: Sequence[Path | None],
         explanations: Sequence[Path | None],
     ) -> None:
         if (room := MAX_THUMBNAILS - self._count) > 0:

@@ -14,7 +14,7 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 from PIL import Image
 
-from gtpsearch.gtp.errors import GoneError
+from gtpsearch.gtp.errors import GoneError, ProxyVideoError
 from gtpsearch.gtp.runtimes.on_numpy import Floats, cosines_of, widened
 from gtpsearch.gtp.timeline import CLIP_SECONDS, MAX_PICKS
 from gtpsearch.indexer.store.clips import read_clips
@@ -60,7 +60,7 @@ def find(inquiry: Inquiry, found: Gathered) -> dict[Video, Evidence]:
 
 def _fits(store: Store, video: Video, example: Example, crops: "_Crops") -> dict[int, float]:
     """For the video's nearest clips, the correlation of each one's best frame."""
-    with contextlib.suppress(GoneError):
+    with contextlib.suppress(GoneError, ProxyVideoError):
         cosines = cosines_of(read_clips(store, video).features, widened(example.feature))
         clips = np.argsort(-cosines, kind="stable")[:_CLIPS_PER_VIDEO].tolist()
         with store.open_proxy_video(video.id) as copy:

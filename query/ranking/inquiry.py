@@ -8,8 +8,9 @@ from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves
 from gtpsearch.gtp.timeline import around
 from gtpsearch.indexer.store.clips import read_runs
 from gtpsearch.indexer.store.filters import videos_passing
-from gtpsearch.indexer.store.line_search import LineMatch, find_lines
 from gtpsearch.indexer.store.reader import Store, Video
+from gtpsearch.indexer.store.words.search import Found, find_lines
+from gtpsearch.indexer.store.words.sentence import Sentence
 from gtpsearch.indexer.vectors.base import VectorIndex
 from gtpsearch.indexer.vectors.exact import exact_search
 from gtpsearch.query.embedder import RequestEmbedding
@@ -55,14 +56,14 @@ class Inquiry:
         return self._candidates[self.depth]
 
     @cached_property
-    def lines(self) -> dict[Video, LineMatch]:
-        """The videos that have the sentence's words."""
-        request = self.request
-        named = request.among if request.videos is None else request.videos
-        among = request.filters if named is None else [video.number for video in named]
-        lines = find_lines(self.store, request.query, among)
-        videos = self.store.videos(list(lines)) if lines else {}
-        return {video: lines[number] for number, video in videos.items()}
+    def sentence(self) -> Sentence:
+        return Sentence.of(self.request.query or "")
+
+    @cached_property
+    def lines(self) -> Found:
+        """Of the videos that have the sentence's words."""
+        numbers = None if self.among is None else [video.number for video in self.among]
+        return find_lines(self.store, self.sentence, numbers)
 
     def passages(self, vector: Floats, count: int, among: Collection[Video] | None) -> Passages:
         """Of the `count` videos with the nearest clips. Any that have just been pruned drop out."""

@@ -5,7 +5,7 @@ import os
 import threading
 from pathlib import Path
 
-from gtpsearch.gtp.files import thumbnails_folder
+from gtpsearch.gtp.files import delete_unless_open, thumbnails_folder
 
 MAX_BYTES = 1024 * 2**20
 
@@ -37,6 +37,5 @@ class ThumbnailCache:
         for _, size, path in sorted(entries):
             if self._room >= self._max_bytes // 10:
                 break
-            if path != spare:
-                path.unlink(missing_ok=True)
+            if path != spare and delete_unless_open(path):
                 self._room += size

@@ -12,7 +12,7 @@ import av
 from av.container import InputContainer
 from PIL import Image
 
-from gtpsearch.gtp.errors import InputError, StoreError, VideoError
+from gtpsearch.gtp.errors import InputError, ProxyVideoError, VideoError
 from gtpsearch.gtp.timeline import FRAME_TOLERANCE_SECONDS
 from gtpsearch.indexer.layout import proxy_video_name
 from gtpsearch.indexer.sources.files import seekable
@@ -48,7 +48,7 @@ def cut(
             proxy, aligned, path, chapters, height, crf=_THUMBNAIL_CRF, least_fps=_LEAST_FPS
         )
     except VideoError as error:
-        raise StoreError(f"Cannot read the proxy video {proxy}: {error}.") from error
+        raise ProxyVideoError(proxy, error) from error
 
 
 def cut_from_source(
@@ -80,7 +80,8 @@ def stills(movie: InputContainer, times: Iterable[float]) -> Iterator[Image.Imag
     for time in times:
         movie.seek(_ticks(stream, time + FRAME_TOLERANCE_SECONDS), stream=stream)
         frames = movie.decode(stream)
-        shown = next(frames)
+        if (shown := next(frames, None)) is None:
+            raise ProxyVideoError(movie.name.removeprefix("file:"), "a frame is missing")
         for frame in frames:
             if frame.time > time + FRAME_TOLERANCE_SECONDS:
                 break

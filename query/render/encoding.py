@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
 
@@ -12,9 +12,9 @@ import numpy as np
 from av.container import InputContainer
 
 from gtpsearch.gtp.timeline import CLIP_SECONDS, FRAME_TOLERANCE_SECONDS
-from gtpsearch.indexer.media.decode import displayed_size, open_container
+from gtpsearch.indexer.media.decode import open_source
 from gtpsearch.indexer.media.frames import Frames
-from gtpsearch.indexer.media.pixels import Orientation, Pixels, Scaler
+from gtpsearch.indexer.media.pixels import Pixels, Scaler
 from gtpsearch.indexer.media.proxy_video import H264Writer
 from gtpsearch.indexer.media.sound import Samples, sound_stream, sounds
 from gtpsearch.indexer.sources.locations import Location
@@ -39,7 +39,7 @@ def encode_spans(
     least_fps: int = 1,
 ) -> None:
     """H.264 and AAC, upright and in ordinary colours. Spans that touch are already joined."""
-    with _opened(source) as container:
+    with open_source(source) as container:
         fps, heard = Frames(container, exact=True).fps, sound_stream(container) is not None
     fps = (fps / math.ceil(fps / _MAX_FPS)).limit_denominator(1001)
     fps *= math.ceil(least_fps / fps)
@@ -55,8 +55,10 @@ def encode_spans(
         samples, at = 0, 0.0
         for run in _forward_runs(spans):
             stack.close()
-            frames = Frames(stack.enter_context(_opened(source)), exact=True)
-            pieces = _faded_sounds(stack.enter_context(_opened(source)), run) if heard else iter(())
+            frames = Frames(stack.enter_context(open_source(source)), exact=True)
+            pieces = (
+                _faded_sounds(stack.enter_context(open_source(source)), run) if heard else iter(())
+            )
             for pixels in itertools.chain(_pictures(frames, run, fps, height, at), [None]):
                 if pixels is not None:
                     writer.write(pixels)
@@ -80,13 +82,6 @@ def sized(size: tuple[int, int], height: int | None) -> tuple[int, int]:
     return max(2, 2 * round(size[0] * height / size[1] / 2)), height
 
 
-@contextmanager
-def _opened(source: Location) -> Iterator[InputContainer]:
-    with ExitStack() as stack:
-        file = source if isinstance(source, Path) else stack.enter_context(source.open("rb"))
-        yield stack.enter_context(open_container(file))
-
-
 def _forward_runs(spans: Sequence[Clip]) -> list[list[Clip]]:
     """A file is only ever read forwards, so each step back opens it again."""
     runs: list[list[Clip]] = []
@@ -103,9 +98,7 @@ def _pictures(
     """For the output from `at` on. Rounding may repeat a span's last frame, but never passes it."""
     shown = iter(frames)
     frame, end = frames.first(shown)
-    orientation = Orientation(frame)
-    size = sized(displayed_size(frames.stream, frame, orientation), height)
-    scale = Scaler(size, orientation, quick=False)
+    scale = Scaler(sized(frames.framing.size, height), frames.framing, quick=False)
     for span in spans:
         frames.skip_to(span.start)
         length, last = span.end - span.start, span.end - 2 * _EARLY_SECONDS

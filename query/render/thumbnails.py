@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,6 +29,8 @@ MEDIA_TYPES = {
 }
 
 _LONGEST_NAME = 100
+_SPAN = r"(?:\d{1,12}to\d{1,12}|\d{1,8})"
+_NAME = re.compile(rf"([\da-f]{{1,64}})-({_SPAN}(?:_{_SPAN})*)(?:-([1-9]\d{{0,4}})p)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,9 @@ class Thumbnail:
     @classmethod
     def named(cls, name: str) -> Self:
         """From a `name`. Older ones list whole clips by their numbers."""
-        video_id, spans, *height = name.split("-")
+        if not (found := _NAME.fullmatch(name)):
+            raise InputError(f"{name[:60]!r} is not the name of a thumbnail.")
+        video_id, spans, height = found.groups()
         times = (
             [int(time) / 1000 for time in span.split("to")]
             if "to" in span
@@ -62,7 +67,7 @@ class Thumbnail:
             for span in spans.split("_")
         )
         clips = [Clip(start, end, 1) for start, end in times]
-        return cls(video_id, clips, int(height[0].removesuffix("p")) if height else None)
+        return cls(video_id, clips, int(height) if height else None)
 
     @property
     def name(self) -> str:

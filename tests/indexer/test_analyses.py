@@ -78,14 +78,15 @@ def test_exact_reaches_only_the_files_that_it_is_given(library, computed):
 
 def test_a_new_revision_is_computed_alone(library, monkeypatch):
     index(library)
-    monkeypatch.setattr(Details, "revision", 2)
+    monkeypatch.setattr(Details, "revision", revision := Details.revision + 1)
     monkeypatch.setattr(Clips, "compute", raising(AssertionError()))
     assert index(library).skipped == []
-    assert {kind: revision for kind, _, revision, _ in records()} == {
+    assert {kind: number for kind, _, number, _ in records()} == {
         "clips": 1,
         "shots": 1,
         "encodings": 1,
-        "details": 2,
+        "details": revision,
+        "name": 1,
     }
 
 

@@ -210,3 +210,16 @@ def test_it_answers_where_nothing_may_be_written(tmp_path, program):
     assert "Cannot write a store" in ask("index", "--head", "shipped", status=1).stderr
     assert "talk.mp4" in ask("query", "the old lighthouse").stdout.splitlines()[1]
     assert contents(folder) == before
+
+
+def test_migrating_corrects_dates_and_misread_subtitles(full, computed):
+    place, sources = full
+    with Store(place) as store, store.database.engine.begin() as connection:
+        connection.exec_driver_sql("UPDATE videos SET recorded = 1546300800")
+        connection.exec_driver_sql("UPDATE lines SET start = 3604.5 WHERE kind = 'subtitle'")
+    report = index(sources, store=place)
+    assert (report.subtitles, len(report.skipped)) == (1, 1)
+    with Store(place) as store, store.connect() as connection:
+        assert {video.recorded for video in store.videos().values()} == {None}
+        starts = sa.select(schema.lines.c.start).filter_by(kind="subtitle")
+        assert connection.scalars(starts).all() == [4.5]

@@ -1,7 +1,7 @@
 """Read label files, which say which sentences go with which videos."""
 
 import json
-import math
+import os
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import clean_sentence, read_json_lines, text_field
 from gtpsearch.gtp.timeline import clips_starting_at
 from gtpsearch.gtp.training.labels import paper
-from gtpsearch.gtp.training.labels.label import SPLITS, Label
+from gtpsearch.gtp.training.labels.label import MAX_SECONDS, SPLITS, Label
 
 _KEYS = ("video", "query", "start", "end", "thumbnails", "captions", "split", "source")
 
@@ -23,9 +23,9 @@ def read_labels(
     return {
         file: paper.read_paper_labels(file, videos)
         if file.suffix.lower() in paper.SUFFIXES
-        else read_json_lines(file, partial(_label, file.parent, captions_per_video))
+        else read_json_lines(file, partial(_label, file.parent, captions_per_video), keys=_KEYS)
         for path in paths
-        for file in (_files_in(path) if path.is_dir() else [path])
+        for file in (_files_in(path) if os.path.isdir(path) else [path])
     }
 
 
@@ -48,7 +48,7 @@ def _label(folder: Path, captions_per_video: int, fields: dict[str, Any]) -> Lab
         raise InputError(f'Write "{miscased[0]}" in lower case.')
     name = text_field(fields, "video")
     video = name if "://" in name else (folder / name).absolute()
-    if isinstance(video, Path) and not video.is_file():
+    if isinstance(video, Path) and not os.path.isfile(video):  # noqa: PTH113
         raise InputError(f"There is no file {video}. Paths are relative to the label file.")
     split = fields.get("split")
     if split not in (None, *SPLITS):
@@ -94,6 +94,10 @@ def _spread(captions: tuple[str, ...], most: int) -> tuple[str, ...]:
 
 def _seconds(fields: dict[str, Any], name: str) -> float:
     value = fields.get(name)
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
-        raise InputError(f'"{name}" is {json.dumps(value)}; it must be a number of seconds.')
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float)
+        or not 0 <= value < MAX_SECONDS
+    ):
+        raise InputError(f'"{name}" is {json.dumps(value):.60}; it must be a number of seconds.')
     return float(value)

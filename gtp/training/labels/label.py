@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SPLITS = ("train", "val", "test")
+MAX_SECONDS = 10**9
 
 
 @dataclass(frozen=True)

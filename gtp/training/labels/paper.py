@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 import re
 from dataclasses import replace
 from functools import partial
@@ -12,7 +11,7 @@ from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.files import VIDEO_SUFFIXES
 from gtpsearch.gtp.text import clean_sentence, read_lines
 from gtpsearch.gtp.timeline import MAX_PICKS
-from gtpsearch.gtp.training.labels.label import SPLITS, Label
+from gtpsearch.gtp.training.labels.label import MAX_SECONDS, SPLITS, Label
 
 SUFFIXES = (".txt", ".tsv")
 
@@ -60,7 +59,7 @@ def _label(split: str | None, line: str) -> Label:
 
 def _segment(text: str) -> tuple[float, float]:
     match _parsed(text):
-        case [int() | float() as start, int() | float() as end] if 0 <= start < end < math.inf:
+        case [int() | float() as start, int() | float() as end] if 0 <= start < end < MAX_SECONDS:
             if end - start > _MAX_SEGMENT_SECONDS:
                 raise InputError(f"The segment is over the limit of {_MAX_SEGMENT_SECONDS} s.")
             return float(start), float(end)
@@ -86,5 +85,5 @@ def _clips(text: str) -> tuple[list[int], ...]:
 def _parsed(text: str) -> object:
     try:
         return json.loads(text)
-    except json.JSONDecodeError:
+    except (ValueError, RecursionError):
         return None

@@ -7,7 +7,8 @@ import av
 import numpy as np
 
 from gtpsearch.gtp.runtimes.on_numpy import Floats
-from gtpsearch.indexer.media.pixels import Orientation, Pixels, Scaler
+from gtpsearch.indexer.media.framing import Framing
+from gtpsearch.indexer.media.pixels import Pixels, Scaler
 from gtpsearch.indexer.media.shots.sketches import SAMPLED_SIZE, differences, sketch_of
 
 _ABRUPT_DIFFERENCE = 8
@@ -34,8 +35,8 @@ class Change(NamedTuple):
 class Changes:
     """The frames that the proxy video leaves out are looked at only where a cut is likely."""
 
-    def __init__(self, orientation: Orientation) -> None:
-        self._shrink = Scaler(SAMPLED_SIZE, orientation, quick=True)
+    def __init__(self, framing: Framing) -> None:
+        self._shrink = Scaler(SAMPLED_SIZE, framing, quick=True)
         self._sketch: Floats | None = None
         self._usual = 0.0
 

@@ -8,6 +8,8 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
+from gtpsearch.gtp.runtimes.devices import CPU, resolve_device
+
 _MOST_NEAREST = 2048  # FAISS's limit on a GPU.
 
 _log = logging.getLogger(__name__)
@@ -15,13 +17,16 @@ _faiss: Any = faiss  # The stubs of faiss-cpu lack these functions.
 
 
 class Gpu:
-    def __init__(self) -> None:
-        self._resources = _faiss.StandardGpuResources()
+    def __init__(self, number: int) -> None:
+        self._number, self._resources = number, _faiss.StandardGpuResources()
         self._copies: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
         self._assigner: Any = None
 
     def lend_to_clustering(self, index: Any) -> None:
-        self._assigner = _faiss.GpuIndexFlatIP(self._resources, index.d)  # FAISS does not own it.
+        config = _faiss.GpuIndexFlatConfig()
+        config.device = self._number
+        # Kept here, since FAISS does not own it.
+        self._assigner = _faiss.GpuIndexFlatIP(self._resources, index.d, config)
         index.clustering_index = self._assigner
 
     def scan(
@@ -30,7 +35,7 @@ class Gpu:
         """The nearest clips of those clusters, or None if the GPU has no room for the index."""
         if index not in self._copies:
             try:
-                self._copies[index] = _faiss.index_cpu_to_gpu(self._resources, 0, index)
+                self._copies[index] = _faiss.index_cpu_to_gpu(self._resources, self._number, index)
             except RuntimeError as error:
                 _log.warning("Part of the vector index stays on the CPU: %s", error)
                 self._copies[index] = None
@@ -42,5 +47,8 @@ class Gpu:
 
 
 def find_gpu(device: str) -> Gpu | None:
-    usable = device != "cpu" and hasattr(faiss, "StandardGpuResources") and faiss.get_num_gpus()
-    return Gpu() if usable else None
+    if device == CPU or not hasattr(faiss, "StandardGpuResources") or not faiss.get_num_gpus():
+        return None
+    # A card that is too old for torch is likely to be so for FAISS, which would abort.
+    kind, _, number = (resolve_device(device) if device == "auto" else device).partition(":")
+    return Gpu(int(number or 0)) if kind == "cuda" else None

@@ -44,4 +44,4 @@ def read_questions(
             store.find_video(path)
             return Question(query, path)
 
-        return read_json_lines(batch, parse, MAX_QUERIES)
+        return read_json_lines(batch, parse, MAX_QUERIES, ("query", "video"))

@@ -1,12 +1,11 @@
 """What `query` prints and writes."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gtpsearch.gtp.errors import GoneError, InputError
+from gtpsearch.gtp.errors import GoneError, InputError, ProxyVideoError
 from gtpsearch.gtp.files import absolute, thumbnails_folder
 from gtpsearch.gtp.timeline import clock
 from gtpsearch.indexer.layout import check_height
@@ -73,10 +72,10 @@ class Printer:
 
     def _rendered(
         self, searcher: "Searcher", results: Sequence["Result"]
-    ) -> Iterator[tuple["Result", Path, Path | None]]:
+    ) -> Iterator[tuple["Result", Path | None, Path | None]]:
         """With its thumbnail and any explanation. One that has just been pruned is left out."""
         for result in results:
-            with contextlib.suppress(GoneError):
+            try:
                 yield (
                     result,
                     self._small(searcher, result),
@@ -84,6 +83,11 @@ class Printer:
                     if result.explanation
                     else None,
                 )
+            except GoneError:
+                pass
+            except ProxyVideoError as error:
+                tell(f"No thumbnail for {result.path}. {error}")
+                yield result, None, None
 
     def _small(self, searcher: "Searcher", result: "Result") -> Path:
         if self.from_source:  # Then it is only for the page.

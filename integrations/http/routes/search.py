@@ -9,6 +9,7 @@ from fastapi.responses import FileResponse
 from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.routes.parameters import SearchParameters, image_parameter
 from gtpsearch.integrations.http.shapes import API, Found, ImageInfo, Results, VideoInfo
+from gtpsearch.integrations.http.uploads import Uploads
 from gtpsearch.query import Result
 from gtpsearch.query.example import read_picture
 from gtpsearch.query.render.explanations import render_explanation
@@ -23,7 +24,7 @@ Asked = Annotated[SearchParameters, Query()]
 
 
 def search_routes(library: Library) -> APIRouter:
-    router = APIRouter(prefix=API)
+    router, uploads = APIRouter(prefix=API), Uploads()
 
     async def answer(asked: SearchParameters) -> list[Result]:
         names_video = asked.video is not None or asked.like is not None  # That reads the store.
@@ -50,7 +51,8 @@ def search_routes(library: Library) -> APIRouter:
             with library.heavy_work():
                 return image_parameter(library.searcher.embedder.picture(read_picture(content)))
 
-        return ImageInfo(image=await asyncio.to_thread(embed, await request.body()))
+        async with uploads.body_of(request) as content:
+            return ImageInfo(image=await asyncio.to_thread(embed, content))
 
     @router.get("/timeline.otio", response_class=Response)
     async def otio(asked: Asked) -> Response:

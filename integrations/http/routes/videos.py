@@ -5,7 +5,7 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import FileResponse
 
-from gtpsearch.gtp.errors import NoStoreError
+from gtpsearch.gtp.errors import NoStoreError, ProxyVideoError
 from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_span
 from gtpsearch.indexer.layout import proxy_video_name
 from gtpsearch.indexer.sources.locations import is_reachable
@@ -64,11 +64,16 @@ def video_routes(library: Library) -> APIRouter:
     def proxy(video_id: str) -> FileResponse:
         """The small silent copy. Ranges work."""
         edition = proxy_edition(library.store, library.video(video_id).id)
+        try:
+            with library.store.open_proxy_video(video_id):
+                pass
+        except ProxyVideoError:
+            raise HTTPException(
+                404, "The proxy video is missing from the store, or damaged."
+            ) from None
         copy = library.cache.folder / f"{video_id}-proxy{edition}.mp4"
         if (path := library.store.blobs.local(proxy_video_name(video_id), copy)) == copy:
             library.cache.note(copy)
-        if not path.exists():
-            raise HTTPException(404, "The proxy video is missing from the store.")
         return FileResponse(path, media_type="video/mp4")
 
     @router.get("/videos/{video_id}/stills/{seconds}", response_class=FileResponse)

@@ -1,18 +1,18 @@
 """Thumbnail URLs are signed, so only someone who got the hit can fetch its picture."""
 
 import base64
-import contextlib
 import hmac
 import logging
 import os
 import secrets
-import tempfile
 import time
 from pathlib import Path
 
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 from gtpsearch.gtp.errors import StoreError
+from gtpsearch.gtp.files import replacing
+from gtpsearch.indexer.layout import MIN_KEY_CHARACTERS, URL_KEY_NAME
 from gtpsearch.indexer.store.database import Postgres
 from gtpsearch.indexer.store.reader import Store
 
@@ -21,7 +21,6 @@ THUMBNAILS_PATH = "/_gtp/thumbnails"
 DEFERRED = "~"
 """In a name, between a video's id and the sealed sentence for which its clips are to be picked."""
 
-_MIN_KEY_CHARACTERS = 32
 _MAX_SENTENCE_BYTES = 1024  # More than the backbone reads, and well inside servers' limits on URLs.
 _PADDING_BYTES = 32
 
@@ -35,11 +34,13 @@ class UrlSigner:
         key = os.environ.get("GTPSEARCH_URL_KEY")
         if not key and isinstance(store.database, Postgres):
             _log.warning("Without GTPSEARCH_URL_KEY, other nodes refuse this one's thumbnail URLs.")
-        key = key or _kept_key(store.folder / "url.key")
-        if len(key) < _MIN_KEY_CHARACTERS:
+        key_file = store.folder / URL_KEY_NAME
+        key = key or _kept_key(key_file)
+        if len(key) < MIN_KEY_CHARACTERS:
             raise StoreError(
                 f"The key for thumbnail URLs has {len(key)} characters, and needs at least "
-                f"{_MIN_KEY_CHARACTERS}. It is GTPSEARCH_URL_KEY, or the store's url.key."
+                f"{MIN_KEY_CHARACTERS}. It is GTPSEARCH_URL_KEY, or {key_file}, which is made "
+                "anew if you delete it."
             )
         self._key = os.fsencode(key)
         self._cipher = AESSIV(hmac.digest(self._key, b"sentences", "sha512"))
@@ -77,13 +78,16 @@ class UrlSigner:
 def _kept_key(path: Path) -> str:
     try:
         if not path.exists():
+            import filelock
+
+            # Of processes that race here, the first wins. FAT and exFAT have no hard links.
             path.parent.mkdir(parents=True, exist_ok=True)
-            # Only its owner can read it. Of processes that race here, the first link wins.
-            with tempfile.NamedTemporaryFile("w", dir=path.parent) as file:
-                print(secrets.token_hex(32), file=file, flush=True)
-                with contextlib.suppress(FileExistsError):
-                    path.hardlink_to(file.name)
-        return path.read_text().strip()
+            with filelock.FileLock(path.with_suffix(".lock")):
+                if not path.exists():
+                    with replacing(path) as partial:
+                        partial.touch(0o600)
+                        partial.write_text(f"{secrets.token_hex(32)}\n")
+        return os.fsdecode(path.read_bytes()).strip()
     except OSError as error:
         raise StoreError(
             f"Cannot keep the key for thumbnail URLs at {path}: {error.strerror}. Set "

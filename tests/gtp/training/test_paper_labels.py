@@ -39,7 +39,8 @@ def test_a_line_as_published_and_as_a_spreadsheet_saves_it(labels):
     [
         (LINE.replace("\t", " "), "has 0 tabs"),
         (LINE.replace("4.2", "4,2"), r"must be \[start,end\]"),
-        (LINE.replace("15", "1e9"), "limit of 3600 s"),
+        (LINE.replace("15", "1e8"), "limit of 3600 s"),
+        (LINE.replace("15", "9" * 400), r"must be \[start,end\]"),
         (LINE.replace("[1, 3]", "[0, 3]"), "counted from 1"),
         (LINE.replace("[3]", "[]"), "1 to 5"),
     ],

@@ -41,6 +41,14 @@ def test_utf_16(labels):
     assert labels(LINE.encode("utf-16")) == labels(LINE)
 
 
+def test_keys_that_are_not_read_are_named(labels, caplog):
+    labels(LINE)
+    assert not caplog.messages
+    labels('{"video": "a.mp4", "query": "a", "start_time": 1, "end_time": 2}\n' * 2)
+    (warning,) = caplog.messages
+    assert 'ignored "start_time", "end_time". The keys that are read are "video"' in warning
+
+
 def test_captions_are_distinct_and_spread_over_the_list(labels):
     (label,) = labels('{"video": "a.mp4", "captions": ["a", "a", "b", "c", "d"]}')
     assert label.captions == ("a", "c")
@@ -57,6 +65,8 @@ def test_captions_are_distinct_and_spread_over_the_list(labels):
         (LINE.replace('"Un Café"', "7"), '"query" must be text'),
         (LINE.replace("a.mp4", "b.mp4"), "no file .*b.mp4"),
         (LINE.replace("4.5", '"0:04"'), '"end" is "0:04"'),
+        (LINE.replace("a.mp4", "a" * 300), "no file .*aaa"),
+        (LINE.replace("4.5", "9" * 400), '"end" is 9{60}; it must be'),
         (LINE.replace("4.5", "NaN"), '"end" is NaN'),
         (LINE.replace("4.5", "1"), "must come after"),
         (LINE.replace(', "end": 4.5', ""), '"end" is null'),

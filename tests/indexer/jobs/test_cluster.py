@@ -1,6 +1,7 @@
 """Two real Ray nodes, PostgreSQL and S3, on loopback."""
 
 import os
+import pickle
 import shutil
 import subprocess
 
@@ -27,6 +28,7 @@ from tests.helpers import (
     json_lines,
     random_head,
     run,
+    srt,
     ticks,
     wait_for,
 )
@@ -93,6 +95,19 @@ def test_a_library_on_s3_that_changes(bucket, library, computed):
 
 
 @pytest.mark.slow
+def test_keys_with_two_colons(bucket, library, computed):
+    files = locate(bucket).fs
+    files.pipe(f"{bucket}/v::1/a::b.mp4", (library / "a.mp4").read_bytes())
+    files.pipe(f"{bucket}/v::1/a::b.srt", srt((0, 1, "hello")).encode())
+    report = index(bucket)
+    assert (report.indexed, report.subtitles, held()) == (1, 1, {"a::b.mp4": 3})
+    assert index(f"{bucket}/v::1").unchanged == 1
+    sent = pickle.loads(pickle.dumps(locate(bucket) / "v::1/a::b.mp4"))
+    assert sent.read_bytes() == (library / "a.mp4").read_bytes()
+    assert list(map(str, prune(f"{bucket}/v::1").files)) == [f"{bucket}/v::1/a::b.mp4"]
+
+
+@pytest.mark.slow
 def test_a_store_on_postgresql_needs_a_place_for_its_blobs(database, bucket, library, computed):
     with pytest.raises(StoreError, match="--blobs"):
         index(library, store=database)
@@ -134,7 +149,7 @@ def test_a_node_dies_and_the_answers_are_those_of_a_local_run(
     index(tmp_path / "mine", store=local)
     with Store(database) as shared, Store(local) as alone:
         assert shared.numbers() == [1, 2, 3, 4, 5]  # None was stored twice, even for a moment.
-        assert sorted(shared.blobs.proxy_video_ids()) == sorted(alone.blobs.proxy_video_ids())
+        assert shared.blobs.proxy_video_sizes().keys() == alone.blobs.proxy_video_sizes().keys()
 
     # From here on there are no source files.
     locate(videos).fs.rm(locate(videos).path, recursive=True)

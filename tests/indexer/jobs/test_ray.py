@@ -55,6 +55,12 @@ def test_the_guard_keeps_credentials_and_drops_the_users_own_ray(tmp_path, monke
     require_guard()
 
 
+@pytest.mark.parametrize(("load_per_core", "niceness"), [(1.5, None), (8, "0")])
+def test_workers_give_way_unless_they_would_starve(tmp_path, monkeypatch, load_per_core, niceness):
+    monkeypatch.setattr(psutil, "getloadavg", lambda: [load_per_core * os.cpu_count()] * 3)
+    assert guarded_environment(tmp_path).get("RAY_worker_niceness") == niceness
+
+
 @pytest.mark.slow
 def test_indexing_and_querying_stay_on_loopback_and_out_of_the_home_folder(
     tmp_path, program, sample_store
@@ -118,6 +124,22 @@ def test_no_process_is_left_behind(tmp_path, sample_store, sent, once_running, s
     assert not home.exists()
 
 
+@pytest.mark.slow
+def test_a_slow_start_is_waited_for_and_announced(tmp_path, sample_store, monkeypatch, caplog):
+    """Ray's agents never get to run. Left to itself, Ray aborts after 15 s of that."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys, time\n"
+        "if any(word.endswith(('/agent.py', '/agent/main.py')) for word in sys.orig_argv):\n"
+        f"    open(r'{tmp_path}/starved', 'a').close()\n"
+        "    time.sleep(600)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr("gtpsearch.indexer.jobs.pool._SECONDS_BEFORE_NOTICE", 0.01)
+    assert index(clock_video(tmp_path / "a.mp4", ticks(2))).indexed == 1
+    assert (tmp_path / "starved").exists()
+    assert "Ray is slow to start" in caplog.text
+
+
 def decoder_of(command, name):
     def holding():
         for process in descendants(command.pid, "ray::"):
@@ -152,17 +174,21 @@ def test_queries_work_during_indexing_and_a_killed_run_resumes(tmp_path, sample_
     store = shutil.copytree(sample_store, tmp_path / "default-store")
     run("prune", corpus / "photos")
     long = clock_video(tmp_path / "long.mp4", ticks(1200, 1), rate=1)
+
+    def found(searcher):
+        return [one for one in searcher.search("an astronaut", all=True) if one.path != long]
+
     with Searcher(store) as searcher:
-        assert len(searcher.search("an astronaut", all=True)) == 3
+        assert len(found(searcher)) == 3
         command = start_indexing(corpus, long)
-        wait_for(lambda: len(searcher.search("an astronaut", all=True)) == 4)
+        wait_for(lambda: len(found(searcher)) == 4)
         assert "Another process is indexing" in run("index", corpus, status=1).stderr
         command.kill()
         command.communicate()
         report = index(corpus)  # The kill may have come between the passes.
         assert (report.unchanged, report.indexed) in ((3, 1), (4, 0))
         with Searcher(sample_store) as undisturbed:
-            answers = [s.search("an astronaut", all=True) for s in (searcher, undisturbed)]
+            answers = [found(searcher), found(undisturbed)]
     for ours, theirs in zip(*answers, strict=True):
         assert (ours.id, ours.score) == (theirs.id, pytest.approx(theirs.score))
     assert not (store / ".gtpsearch-staging").exists()

@@ -1,11 +1,11 @@
-"""Subtitle files as people save them, and the terms by which words are found."""
+"""Subtitle files as people save them."""
 
 import pytest
 
 from gtpsearch.gtp import InputError
 from gtpsearch.indexer.lines import Line
-from gtpsearch.indexer.media.subtitles import read_subtitles
-from gtpsearch.indexer.store.terms import line_terms, query_terms
+from gtpsearch.indexer.media.subtitles.files import read_subtitles
+from tests.helpers import srt
 
 LINES = [
     Line("subtitle", "Meet me at the café, Zoë & Al.", 1.5, 3.0),
@@ -64,11 +64,11 @@ def test_every_form_gives_the_same_lines(text, newline, encoding):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (SRT.encode("cp1252"), "not UTF-8 or UTF-16"),
+        (SRT.encode("cp1252"), "not UTF-8 or UTF-16.*--subtitle-encoding"),
         (b"<html>404</html>", "not SRT, WebVTT or ASS"),
         (b'{"info": 1, "events": 3}', "not SRT, WebVTT or ASS"),
-        (b"WEBVTT\n\n00:00:01,000 --> 00:00:02,000\nA dog", "no text could be read"),
-        (ASS.replace("0:01:02.00", "soon").encode(), "their times"),
+        (SRT.replace("00:01:04,250", "soon").encode(), "the time 'soon'"),
+        (ASS.replace("0:01:02.00", "soon").encode(), "the time 'soon'"),
     ],
 )
 def test_what_cannot_be_read_is_named(content, cause):
@@ -82,22 +82,69 @@ def test_a_number_that_ends_a_cue_is_kept():
 
 
 @pytest.mark.parametrize(
-    ("typed", "said"),
+    "text",
     [
-        ("the CAFE", "Le café!"),
-        ("dont panic", "Don\u2019t panic."),
-        ("dog", "Two dogs"),
-        ("amour", "l'amour"),
-        ("James", "James's dog"),
-        ("strasse", "Straße"),
-        ("beach trip 2019", "BeachTrip2019_final"),
-        ("iPhone", "my iphone"),
-        ("灯塔", "宝藏埋在灯塔下面"),
-        ("狗", "一只狗在跑"),
-        ("हिन्दी", "मैं हिन्दी बोलता"),
+        SRT.replace("00:01:02,000", "00:01:02"),
+        SRT.replace("00:01:02,000 --> 00:01:04,250", "0:1:2,0-->0:1:4,25 X1:10 X2:20"),
+        SRT.replace("\n\n", "\n"),
+        SRT.replace("\n", "\n\n"),
+        SRT.replace("\n2\n", "\n\ufeff2 \n"),
+        SRT.replace("1\n", "", 1).replace("\n2\n", "\n"),
+        VTT.replace("\n\n", "\n \n"),
+        VTT.replace("\n\n", "\n\t\n\n"),
+        VTT.replace(".250", ",250").replace("01:02.000", "01:02"),
+        ASS.replace("[V4+ Styles]\nFormat: Name, Fontname\n", ""),
+        ASS[ASS.index("Dialogue") :],
+        ASS.replace("Layer, ", "").replace("Dialogue: 0,", "Dialogue: ").replace(": 1,", ": "),
     ],
 )
-def test_terms(typed, said):
-    assert query_terms(typed)
-    assert set(query_terms(typed)) <= line_terms(said)
-    assert not set(query_terms("cat 猫")) & line_terms(said)
+def test_careless_files_give_the_same_lines(text):
+    assert read_subtitles(text.encode()) == LINES
+
+
+def test_an_encoding_is_only_for_what_is_not_unicode():
+    for encoding in ("cp1252", "utf-8", "utf-16"):
+        assert read_subtitles(SRT.encode(encoding), "cp1252") == LINES
+    with pytest.raises(InputError, match="not ascii text"):
+        read_subtitles(SRT.encode("cp1252"), "ascii")
+
+
+def said(*cues):
+    return [(line.start, line.end, line.text) for line in read_subtitles(srt(*cues).encode())]
+
+
+def test_rolling_captions_are_stored_once_at_the_time_they_are_said():
+    vtt = """WEBVTT
+
+00:00:00.100 --> 00:00:03.990
+\x20
+geese<00:00:00.900><c> sing</c>
+
+00:00:03.990 --> 00:00:04.000
+geese sing
+\x20
+
+00:00:04.000 --> 00:00:07.990
+geese sing
+near<00:00:04.500><c> crimson</c><00:00:05.000><c> windmills</c>
+
+00:00:07.990 --> 00:00:08.000
+near crimson windmills
+\x20
+
+00:00:08.000 --> 00:00:11.900
+near crimson windmills
+all<00:00:09.000><c> day</c>
+"""
+    assert [(line.start, line.end, line.text) for line in read_subtitles(vtt.encode())] == [
+        (0.1, 3.99, "geese sing"),
+        (4, 7.99, "near crimson windmills"),
+        (8, 11.9, "all day"),
+    ]
+    three_rows = (0, 1, "a"), (1, 2, "a\nb"), (2, 3, "a\nb\nc"), (3, 4, "b\nc\nd")
+    assert said(*three_rows) == [(0, 1, "a"), (1, 2, "b"), (2, 3, "c"), (3, 4, "d")]
+
+
+def test_a_row_that_grows_is_one_line_and_what_is_said_again_later_is_two():
+    assert said((0, 1, "we"), (1, 2, "we sail"), (2, 3, "we sail home")) == [(0, 3, "we sail home")]
+    assert said((0, 1, "Row!"), (2, 3, "Row!")) == [(0, 1, "Row!"), (2, 3, "Row!")]

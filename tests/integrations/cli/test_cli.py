@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from gtpsearch.indexer import index
+from gtpsearch.integrations.cli.query.batch import read_questions
 from gtpsearch.integrations.reports.display import printable, spans_text
 from gtpsearch.query import Clip
 from tests.helpers import GTPSEARCH, clock_video, json_lines, run, run_capped, ticks
@@ -45,6 +46,13 @@ def test_mistakes_get_a_clear_message(tmp_path, arguments, message):
 def test_a_store_made_from_an_empty_folder(tmp_path):
     assert "No video files were found" in run("index", tmp_path).stderr
     assert "No videos are indexed" in run("query", "a dog", status=1).stderr
+
+
+@pytest.mark.usefixtures("indexed")
+def test_a_batch_names_the_keys_that_it_ignores(tmp_path, caplog):
+    (batch := tmp_path / "b.jsonl").write_text('{"query": "a", "Video": "a", "not": "b", "k": 1}')
+    assert len(read_questions(None, batch, None, None, has_example=False)) == 1
+    assert 'ignored "Video", "not", "k"' in caplog.text
 
 
 @pytest.mark.usefixtures("indexed")

@@ -3,12 +3,11 @@
 import shutil
 
 import pytest
-import sqlalchemy as sa
 
 from gtpsearch.gtp.backbone import fit
 from gtpsearch.indexer import index, prune
-from gtpsearch.indexer.store import schema
 from gtpsearch.indexer.store.reader import Store
+from gtpsearch.indexer.store.words import index as word_index
 from gtpsearch.query import Filters, Line, Searcher
 from tests.encoding import encode, quadrants, subtitle_stream, tagged
 from tests.helpers import clock_video, srt, ticks
@@ -80,6 +79,45 @@ def test_a_quote_beats_earlier_lines_with_its_words_and_lines_past_the_end_are_d
     assert (heard("I love you")["film.mp4"].start, heard("the sequel")) == (24, {})
 
 
+def test_only_videos_that_say_a_quote_match_however_others_look(film, library, monkeypatch):
+    def names(query, **options):
+        return [result.path.name for result in searcher.search(query, **options)]
+
+    monkeypatch.setattr(fit, "CUTOFF_MARGIN", -0.5)
+    with Searcher() as searcher:
+        assert len(names("an old lighthouse")) == 3
+        assert names('"the old lighthouse"') == names("waves “old lighthouse”") == ["film.mp4"]
+        assert names('"an old lighthouse"') == names('"old lighthouses"') == []
+        assert names('"under the"', all=True)[0] == "film.mp4"
+        assert len(names('"under the"', all=True)) == 3
+        (named,) = searcher.search('"under the"', video=library / "a.mp4")
+        assert (named.line, named.score > 0.5) == (None, True)
+
+
+def test_a_video_that_looks_right_keeps_a_word_that_too_many_say(film, library, monkeypatch):
+    (library / "a.srt").write_text(srt((1, 2, "A lighthouse")))
+    index(library)
+    monkeypatch.setattr(word_index, "MAX_LINES_SEEN", 1)
+    assert sorted(heard("lighthouse")) == ["a.mp4", "film.mp4"]
+
+
+def test_accents_and_scripts(film):
+    lines = {
+        "Wroclaw": "Wrocław",
+        "Tromso": "Tromsø",
+        "Da Nang": "Đà Nẵng",
+        "Diyarbakir": "Diyarbak\u0131r",
+        "soeur": "Ma sœur",
+        "ذهب الولد": "ذَهَبَ الوَلَدُ",
+        "שלום עולם": "שָׁלוֹם עוֹלָם",
+        "서울": "내일 서울에서 만나요",
+    }
+    for n, text in enumerate(lines.values()):
+        film.with_suffix(f".{n}.srt").write_text(srt((1, 2, text)), encoding="utf-8")
+    index(film)
+    assert {typed: heard(typed)["film.mp4"].text for typed in lines} == lines
+
+
 def test_subtitles_come_change_and_go_without_computing_anything(film, library, computed):
     computed.clear()
     assert index(library).subtitles == 0
@@ -118,8 +156,8 @@ def test_names_follow_a_file_and_nothing_outlives_its_video(film, library):
     assert heard("film") == heard("old lighthouse") == {}
     prune(library)
     with Store(None) as store, store.connect() as connection:
-        for table in (schema.tracks, schema.lines, schema.terms):
-            assert connection.execute(sa.select(table)).all() == []
+        for table in ("tracks", "lines", "word_index"):
+            assert connection.exec_driver_sql(f"SELECT * FROM {table}").all() == []
 
 
 @pytest.mark.parametrize(

@@ -151,8 +151,9 @@ def test_errors_name_the_cause(tmp_path):
     with pytest.raises(InputError, match="one of mp4, webp, gif, poster"):
         rendered(tmp_path, "avi")
     the_proxy(tmp_path).write_text("damaged")
-    with pytest.raises(StoreError, match="Cannot read the proxy"):
-        rendered(tmp_path, "mp4")
+    result = Result(fingerprint(tmp_path / "a.mp4"), tmp_path / "a.mp4", 1, 21, CLIPS)
+    with Searcher() as searcher, pytest.raises(StoreError, match="Cannot read the proxy"):
+        searcher.render(result)
 
 
 def test_the_cache_drops_what_was_used_longest_ago():

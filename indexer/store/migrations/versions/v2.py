@@ -1,7 +1,9 @@
-"""Format version 2: shots, remembered folders, manifests' ids, and one table of analyses."""
+"""Format version 2: shots, remembered folders, manifests' ids, analyses, and a full-text index."""
 
 import sqlalchemy as sa
 from alembic import op
+
+from gtpsearch.indexer.store.words import index as word_index
 
 revision = "2"
 down_revision = "1"
@@ -14,11 +16,25 @@ UNION ALL SELECT number, 'encodings', head, 1, 0 FROM videos
 UNION ALL SELECT number, 'details', 'gtpsearch', 1, 0 FROM videos
 UNION ALL SELECT video, 'speech', speech_model, 1, 0 FROM tracks WHERE speech_model IS NOT NULL
 """
+# Revision 1 is read again. That is only for subtitles that show one of its faults: lines past the
+# video's end, the instants between rolling captions, or a cue's times taken for text.
 _SIDE_FILE_RECORDS = """
 INSERT INTO analyses (video, kind, maker, revision, saved_us, file, side_file, state)
-SELECT video, 'subtitles', 'gtpsearch', 1, 0, file, sidecar,
+SELECT video, 'subtitles', 'gtpsearch',
+    CASE WHEN EXISTS (
+        SELECT 1 FROM lines JOIN videos ON videos.number = tracks.video
+        WHERE lines.track = tracks.number AND (lines.start >= videos.duration_seconds
+            OR lines."end" - lines.start < 0.1 OR replace(lines.text, '-->', '') <> lines.text)
+    ) THEN 1 ELSE 2 END,
+    0, file, sidecar,
     CAST(size_bytes AS TEXT) || ' ' || CAST(modified_ns AS TEXT)
 FROM tracks WHERE sidecar IS NOT NULL
+"""
+_DATES = """
+UPDATE analyses
+SET recorded = (SELECT recorded FROM videos WHERE videos.number = analyses.video),
+    recorded_seconds = 0
+WHERE kind = 'details'
 """
 _KINDS_OF_TRACKS = """
 UPDATE tracks SET kind = CASE
@@ -47,6 +63,8 @@ def upgrade() -> None:
         sa.Column("saved_us", sa.BigInteger),
         sa.Column("failure", sa.String),
         sa.Column("searched_us", sa.BigInteger, index=True),
+        sa.Column("recorded", sa.Double),
+        sa.Column("recorded_seconds", sa.Double),
     )
     op.create_index("ix_analyses_by_video", "analyses", ["kind", "video", "saved_us"])
     op.create_index("ix_analyses_by_time", "analyses", ["kind", "saved_us"])
@@ -62,13 +80,14 @@ def upgrade() -> None:
         sa.Column("path", sa.LargeBinary, nullable=False, index=True),
     )
     op.add_column("tracks", sa.Column("kind", sa.String, nullable=False, server_default=""))
-    for statement in (_RECORDS, _SIDE_FILE_RECORDS, _KINDS_OF_TRACKS):
+    for statement in (_RECORDS, _SIDE_FILE_RECORDS, _DATES, _KINDS_OF_TRACKS):
         op.execute(statement)
     # In place. Alembic's batch mode would drop each table, and with it every row that refers to it.
     op.execute("ALTER TABLE tracks RENAME COLUMN sidecar TO side_file")
     for column in ("size_bytes", "modified_ns", "speech_model"):
         op.drop_column("tracks", column)
     op.drop_column("videos", "head")
+    word_index.rebuild(op.get_bind())
 
 
 def _add_shots() -> None:

@@ -1,0 +1,1 @@
+"""Subtitles and captions, beside a video or inside it, as plain lines."""
