@@ -1,6 +1,8 @@
 """Write the same footage in any container, codec and colour system."""
 
+import functools
 import math
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
@@ -12,6 +14,18 @@ QUIET = {"libx265": {"x265-params": "log-level=none"}, "libsvtav1": {"preset": "
 BT601, BT709, BT2020 = (6, Colorspace.ITU601), (1, Colorspace.ITU709), (9, Colorspace.BT2020)
 
 
+def _in_a_thread(function):
+    """As root, SVT-AV1 makes its caller's thread real-time. Later tests would starve each other."""
+
+    @functools.wraps(function)
+    def call(*arguments, **options):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(function, *arguments, **options).result()
+
+    return call
+
+
+@_in_a_thread
 def encode(
     path,
     pictures,
