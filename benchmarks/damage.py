@@ -105,7 +105,6 @@ def main(data: Path, work: Path) -> None:
     print(f"{'':26}", *(f"{name:8}" for name in (*commands, "then")))
     for pattern in FILES:
         for damage, do in DAMAGES.items():
-            shutil.rmtree(store, ignore_errors=True)
             row = []
             for name in (*commands, None):
                 if name:  # Each meets the damage itself, and not what another has mended.

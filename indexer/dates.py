@@ -45,8 +45,7 @@ class Period:
         year, month, day, hour, minute, second = (*fields, *(1, 1, 1, 0, 0, 0)[len(fields) :])
         try:
             start = datetime(year, month, day, hour, minute, second, tzinfo=UTC if utc else None)
-            end = start + timedelta({1: 366, 2: 31, 3: 1}.get(len(fields), 0))
-            end = end.replace(day=1) if len(fields) < 3 else end
+            end = end_of(start, len(fields))
             if (year, month, day) in _UNSET_DAYS:
                 return None
             return cls.unless_future(start.timestamp(), end.timestamp() - start.timestamp())
@@ -61,6 +60,12 @@ class Period:
     def instant(self) -> float:
         """Of a day it is noon, which is the same day in most other time zones."""
         return self.start + (self.seconds / 2 if self.seconds < 2 * _DAY_SECONDS else 0)
+
+
+def end_of(start: datetime, known_fields: int) -> datetime:
+    """With one field it is a year that starts then, with two a month, and with three a day."""
+    end = start + timedelta({1: 366, 2: 31, 3: 1}.get(known_fields, 0))
+    return end.replace(day=1) if known_fields < 3 else end
 
 
 def best_date(periods: Iterable[Period | None]) -> Period | None:

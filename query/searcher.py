@@ -17,9 +17,9 @@ from gtpsearch.gtp.files import absolute, replacing
 from gtpsearch.gtp.runtimes.devices import resolve_device
 from gtpsearch.gtp.runtimes.on_numpy import one_blas_thread
 from gtpsearch.gtp.summary.request import Length, concepts_of
-from gtpsearch.indexer.sources.locations import Location, Named, StrPath, is_reachable, locate
-from gtpsearch.indexer.store.filters import Filters, with_stored_folder
-from gtpsearch.indexer.store.paths import as_stored
+from gtpsearch.indexer.sources.locations import Named, StrPath, is_reachable, locate
+from gtpsearch.indexer.store.filters import Filters
+from gtpsearch.indexer.store.paths import searched_path
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.rough import rough_videos
 from gtpsearch.indexer.vectors import open_vector_index
@@ -123,7 +123,7 @@ class Searcher:
         (results,) = self.submit([request]).result()
         if video is None or not results or video == results[0].id:
             return results
-        path = self._as_stored(video)  # Not that of some copy.
+        path = searched_path(self._store, video)  # Not that of some copy.
         return [replace(results[0], path=path, offline=not is_reachable(path))]
 
     def render(
@@ -165,7 +165,9 @@ class Searcher:
         concepts = self.embedder.sentences(names)
         with one_blas_thread:
             summary = summarize(self._store, found, concepts, limit)
-        return summary if video == summary.id else replace(summary, path=self._as_stored(video))
+        if video == summary.id:
+            return summary
+        return replace(summary, path=searched_path(self._store, video))
 
     def render_summary(
         self, summary: Summary, *, out: StrPath | None = None, from_source: bool = False
@@ -216,9 +218,7 @@ class Searcher:
 
     def _answer(self, requests: Sequence[SearchRequest]) -> Answers:
         """The flow of a search. Only the batcher's thread comes here."""
-        requests = [
-            replace(r, filters=with_stored_folder(self._store, r.filters)) for r in requests
-        ]
+        requests = list(map(self._with_stored_folder, requests))
         embeddings = self.embedder.requests(self._store, requests)
         inquiries = list(map(partial(Inquiry, self._store, self._vectors), requests, embeddings))
         pages = list(map(page_of, inquiries))
@@ -267,8 +267,11 @@ class Searcher:
         words = [] if request.query is None else self.embedder.words(request.query)
         return self.picker.explain(picked, words)
 
-    def _as_stored(self, video: Named) -> Location:
-        return as_stored(self._store, [locate(video)], any_case=True)[0]
+    def _with_stored_folder(self, request: SearchRequest) -> SearchRequest:
+        if request.filters.folder is None:
+            return request
+        folder = searched_path(self._store, request.filters.folder)
+        return replace(request, filters=replace(request.filters, folder=folder))
 
     def _folder(self, out: StrPath | None) -> Path:
         return self._cache.folder if out is None else absolute(out)

@@ -163,7 +163,7 @@ class Planner:
                 yield Need(video, {analysis: record_of(analysis)}, file)
 
     def _files_of(self, video: Video) -> list[SourceFile]:
-        """None if all are excluded."""
+        """Empty if all are excluded."""
         files = list(self._store.source_files([video.number]))
         return [] if all(self._is_excluded(file.path) for file in files) else files
 

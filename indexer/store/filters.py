@@ -3,16 +3,16 @@
 import contextlib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, timedelta
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.timeline import seconds_of
+from gtpsearch.indexer.dates import end_of
 from gtpsearch.indexer.sources.locations import Named, locate
-from gtpsearch.indexer.store.paths import as_stored
 from gtpsearch.indexer.store.reader import Store, Video, in_folder
 from gtpsearch.indexer.store.schema import files, videos
 
@@ -39,12 +39,6 @@ class Filters:
 
     def __post_init__(self) -> None:
         kept_by(self)
-
-
-def with_stored_folder(store: Store, filters: Filters) -> Filters:
-    if filters.folder is None:
-        return filters
-    return replace(filters, folder=as_stored(store, [locate(filters.folder)], any_case=True)[0])
 
 
 def videos_passing(store: Store, filters: Filters) -> dict[int, Video] | None:
@@ -103,8 +97,8 @@ def _period(day: date | str | None) -> tuple[float | None, float | None]:
         year, month, number = found.groups()
         with contextlib.suppress(ValueError, OverflowError):
             start = datetime(int(year), int(month or 1), int(number or 1))
-            end = start + timedelta(1 if number else 31 if month else 366)
-            return _unix_time(start), _unix_time(end if number else end.replace(day=1)) - 1e-3
+            end = end_of(start, 3 if number else 2 if month else 1)
+            return _unix_time(start), _unix_time(end) - 1e-3
     raise InputError(f"The date is {text!r}. Write it year first: 2019, 2019-07 or 2019-07-04.")
 
 

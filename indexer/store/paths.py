@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from gtpsearch.indexer.sources import spellings
-from gtpsearch.indexer.sources.locations import Location, from_stored, is_address
+from gtpsearch.indexer.sources.locations import Location, Named, from_stored, is_address, locate
 from gtpsearch.indexer.sources.spellings import are_one_file, composed, spellings_of
 from gtpsearch.indexer.sources.web.spelling import is_web
 from gtpsearch.indexer.store.schema import failures, files, roots
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from gtpsearch.indexer.store.reader import Store
 
 _AFTER_ANY_NAME = b"\xff" * 8
+
+
+def searched_path(store: "Store", name: Named) -> Location:
+    """The file or folder that a search means by this name."""
+    return as_stored(store, [locate(name)], any_case=True)[0]
 
 
 def as_stored(

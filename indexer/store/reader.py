@@ -25,14 +25,13 @@ from gtpsearch.indexer.sources.locations import (
     StrPath,
     from_stored,
     is_reachable,
-    locate,
     locate_place,
     to_bytes,
 )
 from gtpsearch.indexer.sources.web.spelling import is_web, spell
 from gtpsearch.indexer.store import database
 from gtpsearch.indexer.store.blobs import Blobs
-from gtpsearch.indexer.store.paths import as_stored
+from gtpsearch.indexer.store.paths import searched_path
 from gtpsearch.indexer.store.schema import (
     FORMAT_VERSION,
     failures,
@@ -255,7 +254,7 @@ class Store:
 
     def find_video(self, name: Named) -> Video:
         """The video with this id, or indexed under this name, or else with the same content."""
-        (path,) = as_stored(self, [locate(name)], any_case=True)
+        path = searched_path(self, name)
         is_id = isinstance(name, str) and name.isascii() and name.isalnum()
         video = self.video_at(path) or (self.video_with_id(str(name)) if is_id else None)
         if video is None and isinstance(path, Path):

@@ -8,7 +8,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.runtimes.devices import CPU, resolve_device
+from gtpsearch.gtp.runtimes.devices import CPU, gpu_number, resolve_device
 
 _MOST_NEAREST = 2048  # FAISS's limit on a GPU.
 
@@ -50,5 +50,5 @@ def find_gpu(device: str) -> Gpu | None:
     if device == CPU or not hasattr(faiss, "StandardGpuResources") or not faiss.get_num_gpus():
         return None
     # A card that is too old for torch is likely to be so for FAISS, which would abort.
-    kind, _, number = (resolve_device(device) if device == "auto" else device).partition(":")
-    return Gpu(int(number or 0)) if kind == "cuda" else None
+    device = resolve_device(device) if device == "auto" else device
+    return Gpu(gpu_number(device) or 0) if device.startswith("cuda") else None
