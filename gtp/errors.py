@@ -9,6 +9,17 @@ class InputError(GtpSearchError, ValueError):
     """A path, sentence, option or text file cannot be used."""
 
 
+class FilterError(InputError):
+    """The value of one filter cannot be used. `field` is that filter's name."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(field, message)
+        self.field = field
+
+    def __str__(self) -> str:
+        return str(self.args[1])
+
+
 class ModelError(GtpSearchError):
     """The backbone or a head cannot be loaded."""
 

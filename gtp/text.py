@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from gtpsearch.gtp.errors import InputError
 
 MAX_SENTENCE_CHARACTERS = 2000
+MAX_NAME_CHARACTERS = 80
 MAX_FILE_BYTES = 50_000_000
 _MAX_ROWS = 1_000_000
 
@@ -32,6 +33,15 @@ def clean_sentence(text: str) -> str:
     if not cleaned:
         raise InputError('The sentence is empty. Say what to look for, such as "a dog runs".')
     return cleaned
+
+
+def clean_name(text: str, what: str) -> str:
+    """The name that someone gave to `what`, such as "the annotator"."""
+    name = " ".join(unicodedata.normalize("NFC", text).split())
+    unusable = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
+    if unusable or not 1 <= len(name) <= MAX_NAME_CHARACTERS:
+        raise InputError(f"Give {what} a name of 1 to {MAX_NAME_CHARACTERS} letters.")
+    return name
 
 
 def decoded(content: bytes, encoding: str | None = None) -> str:

@@ -14,7 +14,12 @@ WINDOW_CLIPS = 128
 FRAME_TOLERANCE_SECONDS = 0.001
 """A frame that starts this soon after a time counts as starting at it, since times are rounded."""
 
-_UNIT_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+_UNIT_SECONDS = {
+    **dict.fromkeys(["", "s", "sec", "secs", "second", "seconds"], 1),
+    **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 60),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600),
+}
+_AMOUNT = r"(\d{0,9}\.?\d{1,20})\s*([a-z]*)"
 
 
 def clip_count(duration_seconds: float) -> int:
@@ -34,14 +39,18 @@ def clip_at(seconds: float, duration_seconds: float) -> int:
 
 
 def seconds_of(time: str | float) -> float | None:
-    """From a number of seconds, or as typed: "90s", "3 min", "1:30" or "1:02:03". Else None."""
+    """From a number of seconds, or as typed: "90s", "3 minutes", "1m30s" or "1:30". Else None."""
     text = str(time).strip().lower()
-    if re.fullmatch(r"\d{1,4}(:[0-5]\d){1,2}", text):
-        return sum(int(part) * 60**place for place, part in enumerate(text.split(":")[::-1]))
-    found = re.fullmatch(r"(\d{0,9}\.?\d{1,20})\s*([a-z]*)", text)
-    return (
-        float(found[1]) * _UNIT_SECONDS[found[2]] if found and found[2] in _UNIT_SECONDS else None
-    )
+    if re.fullmatch(r"\d{1,4}(:[0-5]\d){1,2}(\.\d{1,20})?", text):
+        return sum(float(part) * 60**place for place, part in enumerate(text.split(":")[::-1]))
+    parts = [re.fullmatch(_AMOUNT, part) for part in re.split(r"(?<=[a-z])\s*(?=\d)", text)]
+    amounts = [(float(p[1]), _UNIT_SECONDS[p[2]]) for p in parts if p and p[2] in _UNIT_SECONDS]
+    units = [unit for _, unit in amounts]
+    if len(amounts) < len(parts) or units != sorted(set(units), reverse=True):
+        return None
+    if len(parts) > 1 and text[-1].isdigit():  # The 30 of "1h30" is no number of seconds.
+        return None
+    return sum(amount * unit for amount, unit in amounts)
 
 
 def clips_starting_at(starts: object) -> list[int]:

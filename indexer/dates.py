@@ -62,6 +62,13 @@ class Period:
         return self.start + (self.seconds / 2 if self.seconds < 2 * _DAY_SECONDS else 0)
 
 
+def local_time(unix_time: float) -> datetime:
+    try:
+        return datetime.fromtimestamp(unix_time).astimezone()
+    except OSError:  # Windows knows no time zone before 1970.
+        return datetime.fromtimestamp(0, UTC) + timedelta(seconds=unix_time)
+
+
 def end_of(start: datetime, known_fields: int) -> datetime:
     """With one field it is a year that starts then, with two a month, and with three a day."""
     end = start + timedelta({1: 366, 2: 31, 3: 1}.get(known_fields, 0))

@@ -18,14 +18,14 @@ from gtpsearch.gtp.runtimes.devices import usable_cores
 from gtpsearch.gtp.runtimes.on_numpy import Floats, unit
 from gtpsearch.gtp.timeline import CLIP_SECONDS, MAX_PICKS
 from gtpsearch.indexer.sources.locations import StrPath
-from gtpsearch.indexer.store.annotations import Annotations
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.query.embedder import RequestEmbedding
 from gtpsearch.query.ranking.evidence import Ranked
 from gtpsearch.query.ranking.inquiry import Inquiry
 from gtpsearch.query.ranking.words import said_in
-from gtpsearch.query.result import Clip, Explanation, Table, strip
-from gtpsearch.query.shots.choice import Choice, choice_of, with_best
+from gtpsearch.query.reasons import why
+from gtpsearch.query.result import Clip, Explanation, Table, clip_numbers, strip
+from gtpsearch.query.shots.choice import choice_of, with_best
 from gtpsearch.query.shots.judge import Judge
 from gtpsearch.query.shots.moments import moments_of
 from gtpsearch.query.shots.trimming import Trimmed, trim
@@ -40,13 +40,14 @@ class Picked:
     moments: tuple[Clip, ...] | None
     relevance: tuple[float, ...]
     excerpt: Excerpt
+    picked_by: tuple[str, ...]
+    why: str
 
 
 @dataclass(frozen=True)
 class _Read:
     entry: Ranked
     inquiry: Inquiry
-    corrected: Sequence[int]
     views: Views
     judge: Judge
     excerpt: Excerpt
@@ -67,12 +68,8 @@ class Picker:
         batch: list[_Read | None] = []
         clips = 0
         for inquiry, page in pages:
-            request, chosen = inquiry.request, {}
-            if request.is_plain and request.corrections:
-                videos = [entry.video for entry in page]
-                chosen = Annotations(self._store).chosen(str(request.query), videos)
             for entry in page:
-                batch.append(self._read(entry, inquiry, chosen.get(entry.video.id, ())))
+                batch.append(self._read(entry, inquiry))
                 if (clips := clips + entry.video.clip_count) >= _CLIPS_PER_BATCH:
                     yield from self._run(batch)
                     batch, clips = [], 0
@@ -103,7 +100,7 @@ class Picker:
         picks = iter(select(self.head, [read.excerpt for read in batch if read]))
         return [_picked(read, next(picks)) if read else None for read in batch]
 
-    def _read(self, entry: Ranked, inquiry: Inquiry, corrected: Sequence[int]) -> _Read | None:
+    def _read(self, entry: Ranked, inquiry: Inquiry) -> _Read | None:
         """A short shot that fits better than its clip stands in for it, under the same encoding."""
         try:
             views = Views.read(self._store, entry.video)
@@ -122,7 +119,7 @@ class Picker:
         cosines = None if wanted.sentence and wanted.picture is not None else judge.cosines[rows]
         made = excerpt(sentence, clips.features, encodings, pickable, cosines)
         made = replace(made, pickable=_narrowed(made.pickable, judge.rows_match(rows[made.clips])))
-        return _Read(entry, inquiry, corrected, views, judge, made)
+        return _Read(entry, inquiry, views, judge, made)
 
     def _sentence(self, wanted: RequestEmbedding) -> Embedding | None:
         if wanted.picture is None or wanted.sentence is None:
@@ -140,11 +137,13 @@ def _picked(read: _Read, picks: list[Pick]) -> Picked:
     request, moments = inquiry.request, None
     if inquiry.embedding.direction is not None:
         picks = with_best(picks, e, read.views, read.judge)
-    corrected = read.corrected
-    choice = Choice({}, corrected) if corrected else choice_of(read.entry.evidence, picks)
+    choice = choice_of(read.entry.evidence, picks)
     thumbnail = trim(read.views, read.judge, choice, request.seconds)
     if request.moments:
         said = [Clip(*line) for line in said_in(inquiry, video)]
-        moments = moments_of(read.views, read.judge, said, thumbnail.spans if corrected else ())
+        moments = moments_of(read.views, read.judge, said, thumbnail.spans if choice.people else ())
     relevance = strip(np.exp((e.cosines - e.cosines.max()) / RELEVANCE_SCALE))
-    return Picked(thumbnail, moments, relevance, e)
+    kinds = choice.kinds(clip_numbers(thumbnail.clips))
+    return Picked(
+        thumbnail, moments, relevance, e, kinds, why(request, read.entry, thumbnail, kinds)
+    )

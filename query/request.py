@@ -20,7 +20,8 @@ class SearchRequest:
     """The results from `offset` to `k`, or with `videos`, just those whatever their scores.
 
     An example is an `image`, or the video to be `like`: whole, or `at` some times. With no
-    sentence and no example, a request must be for what is `typical` of its videos.
+    sentence and no example, a request is for what is `typical` of its videos, or it is a listing:
+    the videos that pass the filters, newest first. To `browse` is to list even without a filter.
 
     The last three are for `eval`. It ranks `among` some videos, may need no `thumbnails`, and must
     not see people's `corrections`, which may be its very labels.
@@ -40,17 +41,18 @@ class SearchRequest:
     moments: bool = False
     length: float | str | None = None
     typical: bool = False
+    browse: bool = False
     among: Sequence[Video] | None = None
     thumbnails: bool = True
     corrections: bool = True
 
     def __post_init__(self) -> None:
-        if not 1 <= self.k <= MAX_RESULTS:
+        if not 1 <= self.k <= MAX_RESULTS + self.offset * self.is_listing:
             raise InputError(f"k is {self.k}; it must be from 1 to {MAX_RESULTS}.")
         if self.image is not None and self.like is not None:
             raise InputError("Give one example: an image, or a video to be like.")
-        if self.query is None and self.image is None and self.like is None and not self.typical:
-            raise InputError("Give a sentence, an image, or a video to be like.")
+        if not (self._asks_something or self.typical or self.is_listing):
+            raise InputError("Give a sentence, an image, a video to be like, or a filter.")
         if self.at and self.like is None:
             raise InputError('"at" is a time in the video to be like, and there is none.')
         if len(self.not_) > MAX_UNWANTED:
@@ -63,6 +65,16 @@ class SearchRequest:
                 f"{SHORTEST_SPAN_SECONDS} s, such as 4 or 4s."
             )
         self.like_times()
+
+    @property
+    def _asks_something(self) -> bool:
+        return not (self.query is None and self.image is None and self.like is None)
+
+    @property
+    def is_listing(self) -> bool:
+        if self._asks_something or self.typical or self.not_ or self.videos is not None:
+            return False
+        return self.browse or self.filters != Filters()
 
     @property
     def seconds(self) -> float:
@@ -82,11 +94,11 @@ class SearchRequest:
 
     def like_times(self) -> list[tuple[float, int]]:
         """Each with its clip."""
-        times = map(_seconds, self.at)
+        times = map(seconds_at, self.at)
         return [(time, clip_at(time, self.like.duration_seconds)) for time in times if self.like]
 
 
-def _seconds(time: float | str) -> float:
+def seconds_at(time: float | str, name: str = "at") -> float:
     if (seconds := seconds_of(time) if isinstance(time, str) else time) is None:
-        raise InputError(f'"at" is {time!r}. Give a time such as 12.5 or 1:30.')
+        raise InputError(f'"{name}" is {time!r}. Give a time such as 12.5 or 1:30.')
     return seconds

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from gtpsearch.gtp.backbone.calibration import SURE_SCORE
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.sources.locations import Location
+from gtpsearch.query.plain import plain
 from gtpsearch.query.ranking.evidence import Evidence
 
 _STRIP_STEPS = 200
@@ -57,7 +59,9 @@ class Result:
     It is `offline` if its file cannot be reached now. `line` has the words that matched, if any
     did. `relevance` runs over the whole video in equal steps, and is 1 where it looks most right.
     `evidence` has the reasons for its place. A `rough` video has had only the quick pass, so its
-    thumbnail is a row of stills, and its times may be seconds off.
+    thumbnail is a row of stills, and its times may be seconds off. `query` is the sentence that
+    found it. `why` says in plain words why these clips are shown, and `picked_by` has the kinds of
+    evidence that chose them.
     """
 
     id: str
@@ -74,12 +78,19 @@ class Result:
     poster: float | None = None
     moments: tuple[Clip, ...] | None = None
     rough: bool = False
+    query: str | None = field(default=None, compare=False)
+    picked_by: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    why: str = field(default="", repr=False, compare=False)
     _made_with: tuple[object, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def sure(self) -> bool:
         """Whether it very likely shows what was asked for. Otherwise it is a possible match."""
         return self.score >= SURE_SCORE
+
+    def to_dict(self) -> dict[str, Any]:
+        """In types that JSON has."""
+        return plain(self)
 
     def __post_init__(self) -> None:
         """A copy must not keep what followed from the ranges that it replaces."""
@@ -89,6 +100,8 @@ class Result:
         for name, before in zip(("poster", "moments"), rest, strict=False):
             if self.spans != spans and getattr(self, name) == before:
                 object.__setattr__(self, name, None)
+        if self._made_with and self.spans != spans:
+            vars(self).update(picked_by=(), why="")
         object.__setattr__(self, "_made_with", (self.clips, self.spans, self.poster, self.moments))
 
 

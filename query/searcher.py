@@ -2,9 +2,10 @@
 
 import contextlib
 import itertools
+import logging
 import math
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -13,20 +14,26 @@ from typing import TYPE_CHECKING, Any, Self
 
 from gtpsearch.gtp.batching import Batcher
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.gtp.files import absolute, replacing
+from gtpsearch.gtp.files import absolute
 from gtpsearch.gtp.runtimes.devices import resolve_device
 from gtpsearch.gtp.runtimes.on_numpy import one_blas_thread
 from gtpsearch.gtp.summary.request import Length, concepts_of
+from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.sources.locations import Named, StrPath, is_reachable, locate
-from gtpsearch.indexer.store.filters import Filters
+from gtpsearch.indexer.store.filters import Filters, with_stored_folder
 from gtpsearch.indexer.store.paths import searched_path
-from gtpsearch.indexer.store.reader import Store
+from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.rough import rough_videos
 from gtpsearch.indexer.vectors import open_vector_index
 from gtpsearch.indexer.vectors.base import VectorIndex
+from gtpsearch.query import catalogue
+from gtpsearch.query.catalogue import IndexedVideo
+from gtpsearch.query.collections import Collections
+from gtpsearch.query.cut import Cut, cuts_of
 from gtpsearch.query.demand import Demand
 from gtpsearch.query.embedder import Embedder
 from gtpsearch.query.example import read_picture
+from gtpsearch.query.export import FORMATS, export
 from gtpsearch.query.picker import Picked, Picker
 from gtpsearch.query.ranking.evidence import Ranked
 from gtpsearch.query.ranking.inquiry import Inquiry
@@ -35,18 +42,20 @@ from gtpsearch.query.render.cache import ThumbnailCache
 from gtpsearch.query.render.explanations import render_explanation
 from gtpsearch.query.render.summaries import render_summary
 from gtpsearch.query.render.thumbnails import Thumbnail, render, render_from_source
-from gtpsearch.query.render.timelines import timeline
-from gtpsearch.query.request import SearchRequest
+from gtpsearch.query.request import SearchRequest, seconds_at
 from gtpsearch.query.result import Explanation, Result, times_in
 from gtpsearch.query.summary import Summary, summarize
 
 if TYPE_CHECKING:
     import torch
+    from PIL.Image import Image
 
-_CALLS_PER_BATCH = 8
+_CALLS_PER_BATCH, _SEARCHES_PER_CALL = 8, 32
 
 Answers = list[list[Result]]
 """The results of each of some requests."""
+
+_log = logging.getLogger(__name__)
 
 
 class Searcher:
@@ -77,6 +86,7 @@ class Searcher:
             self._batcher = Batcher(self._answer_calls, most=_CALLS_PER_BATCH)
             self._is_cold = True
             self._cache, self._demand = ThumbnailCache(), Demand(store)
+            self.collections = Collections(store)
             on_error.pop_all()
 
     def search(
@@ -100,31 +110,45 @@ class Searcher:
         Ask with a sentence, an example, or both. An example is an `image`, or a result or video to
         be `like`, whole or `at` some times. What shows `not_` is pushed down. `video` skips
         retrieval and always gives that video. `moments` adds every range that matches, and `length`
-        is the longest that a thumbnail may be, in seconds.
+        is the longest that a thumbnail may be, in seconds. `filters` alone give the newest videos
+        that pass.
         """
-        at = at if isinstance(at, Sequence) and not isinstance(at, str) else [at]
-        if isinstance(like, Result):
-            at = at or times_in(like)
-            like = like.id
-        request = SearchRequest(
-            query,
-            k,
-            videos=None if video is None else [self._store.find_video(video)],
-            all=all,
-            image=None if image is None else self.embedder.picture(read_picture(image)),
-            like=None if like is None else self._store.find_video(like),
-            at=at,
-            not_=[not_] if isinstance(not_, str) else not_,
-            filters=filters or Filters(),
-            explain=explain,
-            moments=moments,
-            length=length,
-        )
-        (results,) = self.submit([request]).result()
-        if video is None or not results or video == results[0].id:
-            return results
-        path = searched_path(self._store, video)  # Not that of some copy.
-        return [replace(results[0], path=path, offline=not is_reachable(path))]
+        asking = {"image": image, "like": like, "at": at, "not_": not_, "video": video}
+        giving = {"k": k, "all": all, "explain": explain, "moments": moments, "length": length}
+        return self.search_many([{"query": query, "filters": filters, **asking, **giving}])[0]
+
+    def search_many(
+        self, searches: Iterable[str | Mapping[str, Any]], **shared: Any
+    ) -> list[list[Result]]:
+        """The results of each search, in order. They go through the models together.
+
+        Each is a sentence, or a dictionary of arguments for `search`. The `shared` arguments hold
+        for all that do not give their own.
+        """
+        if isinstance(searches, str | Mapping):
+            raise InputError('Give a list of searches, such as ["a dog", "a cat"].')
+        asked = [shared | ({"query": s} if isinstance(s, str) else dict(s)) for s in searches]
+        requests = [self._request(**arguments) for arguments in asked]
+        answers: Answers = []
+        for first in range(0, len(requests), _SEARCHES_PER_CALL):
+            answers += self.submit(requests[first : first + _SEARCHES_PER_CALL]).result()
+        return [self._as_named(r, one.get("video")) for r, one in zip(answers, asked, strict=True)]
+
+    def videos(
+        self, filters: Filters | None = None, *, k: int | None = None, offset: int = 0
+    ) -> list[IndexedVideo]:
+        """All that pass the filters, newest first. Or `k` of them, after skipping `offset`."""
+        return catalogue.list_videos(self._store, filters or Filters(), offset, k)
+
+    def transcript(self, video: "Result | IndexedVideo | Named", *, track: int = 0) -> list[Line]:
+        """What is said, in time order. Tracks of subtitles come first, then recognised speech."""
+        return catalogue.transcript(self._store, self._video(video), track)[1]
+
+    def frame(
+        self, video: "Result | IndexedVideo | Named", at: float | str, *, height: int | None = None
+    ) -> "Image":
+        """The picture at a time: from the file, or if that is offline, from the small copy."""
+        return catalogue.frame(self._store, self._video(video), seconds_at(at), height)
 
     def render(
         self,
@@ -151,11 +175,39 @@ class Searcher:
         """Draw the heat maps of a result that was found with `explain`, as an SVG."""
         return self._noted(render_explanation(self._store, result, self._folder(out)), out)
 
+    def export(
+        self,
+        items: Iterable[Cut | Result],
+        path: StrPath,
+        *,
+        format: str | None = None,
+        handles: float | str = 0,
+        progress: Callable[[float], None] | None = None,
+    ) -> Path:
+        """Write cuts, or the moments or else the spans of results, and give the path.
+
+        The `format` is "mp4", "otio", "fcpxml", "edl", "zip", or "cuts" for a folder of MP4s. By
+        default it is the path's ending, and a folder without one. `handles` are extra seconds at
+        both ends of each cut. `progress` is called with the share that is done.
+        """
+        path = absolute(path)
+        warnings = export(
+            self._store,
+            cuts_of(items),
+            path,
+            format or export_format(path),
+            name=path.stem,
+            handles_seconds=seconds_at(handles, "handles"),
+            progress=progress or (lambda _: None),
+        )
+        for warning in warnings:
+            _log.warning("%s", warning)
+        return path
+
     def write_timeline(self, results: Iterable[Result], path: StrPath) -> Path:
         """Write the results' moments, or else their spans, as an OpenTimelineIO (.otio) file."""
-        with replacing(path := absolute(path)) as partial:
-            partial.write_text(timeline(self._store, path.stem, results))
-        return path
+        kept = (result for result in results if self._store.video_with_id(result.id))
+        return self.export(kept, path, format="otio")
 
     def summarize(
         self, video: Named, query: str | None = None, *, length: str | float | None = None
@@ -195,6 +247,53 @@ class Searcher:
         """Not public. They go in one batch. Raises queue.Full if `max_waiting` calls wait."""
         return self._batcher.submit(requests, max_waiting)
 
+    def _request(
+        self,
+        query: str | None = None,
+        *,
+        image: StrPath | bytes | None = None,
+        like: "Result | Named | None" = None,
+        at: float | str | Sequence[float | str] = (),
+        not_: str | Sequence[str] = (),
+        filters: Filters | None = None,
+        k: int = 10,
+        video: "Named | None" = None,
+        all: bool = False,
+        explain: bool = False,
+        moments: bool = False,
+        length: float | str | None = None,
+    ) -> SearchRequest:
+        at = at if isinstance(at, Sequence) and not isinstance(at, str) else [at]
+        return SearchRequest(
+            query,
+            k,
+            videos=None if video is None else [self._video(video)],
+            all=all,
+            image=None if image is None else self.embedder.picture(read_picture(image)),
+            like=None if like is None else self._video(like),
+            at=at or (times_in(like) if isinstance(like, Result) else ()),
+            not_=[not_] if isinstance(not_, str) else not_,
+            filters=filters or Filters(),
+            explain=explain,
+            moments=moments,
+            length=length,
+        )
+
+    def _video(self, video: "Result | IndexedVideo | Named") -> Video:
+        name = video.id if isinstance(video, Result | IndexedVideo) else video
+        return self._store.find_video(name)
+
+    def _as_named(
+        self, results: list[Result], video: "Result | IndexedVideo | Named | None"
+    ) -> list[Result]:
+        """With the path by which the video was asked for, and not that of some copy."""
+        if video is None or isinstance(video, Result | IndexedVideo):
+            return results
+        if not results or video == results[0].id:
+            return results
+        path = searched_path(self._store, video)
+        return [replace(results[0], path=path, offline=not is_reachable(path))]
+
     def _answer_calls(self, calls: Sequence[Sequence[SearchRequest]]) -> list[Answers]:
         requests = [request for call in calls for request in call]
         if self._is_cold:
@@ -210,7 +309,7 @@ class Searcher:
             partial(self.embedder.sentences, texts),
             self.picker.head.load,
         ]
-        if any(request.videos is None and request.among is None for request in requests):
+        if any(r.videos is None and r.among is None and not r.is_listing for r in requests):
             loads.append(self._vectors)
         with ThreadPoolExecutor(len(loads)) as threads:
             list(threads.map(operator.call, loads))
@@ -254,6 +353,7 @@ class Searcher:
                 line=entry.line,
                 evidence=entry.evidence,
                 rough=video.number in rough,
+                query=request.query,
                 **(self._thumbnail(request, picked) if picked else {"clips": ()}),
             )
 
@@ -261,20 +361,27 @@ class Searcher:
         """The fields of a result that come from the head."""
         explanation = self._explain(request, picked) if request.explain else None
         found = {"moments": picked.moments, "relevance": picked.relevance}
-        return {**vars(picked.thumbnail), **found, "explanation": explanation}
+        reasons = {"picked_by": picked.picked_by, "why": picked.why}
+        return {**vars(picked.thumbnail), **found, **reasons, "explanation": explanation}
 
     def _explain(self, request: SearchRequest, picked: Picked) -> Explanation:
         words = [] if request.query is None else self.embedder.words(request.query)
         return self.picker.explain(picked, words)
 
     def _with_stored_folder(self, request: SearchRequest) -> SearchRequest:
-        if request.filters.folder is None:
+        if request.filters.folder is None or request.videos is not None:
             return request
-        folder = searched_path(self._store, request.filters.folder)
-        return replace(request, filters=replace(request.filters, folder=folder))
+        return replace(request, filters=with_stored_folder(self._store, request.filters))
 
     def _folder(self, out: StrPath | None) -> Path:
         return self._cache.folder if out is None else absolute(out)
 
     def _noted(self, path: Path, out: StrPath | None) -> Path:
         return self._cache.note(path) if out is None else path
+
+
+def export_format(path: Path) -> str:
+    if (format := path.suffix.lower()[1:] or "cuts") not in FORMATS:
+        endings = ", ".join(f".{one}" for one in FORMATS if one != "cuts")
+        raise InputError(f"{path.name} must end in {endings}, or have no ending for a folder.")
+    return format

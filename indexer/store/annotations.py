@@ -4,21 +4,21 @@ import contextlib
 import hashlib
 import json
 import time
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.gtp.text import clean_sentence
+from gtpsearch.gtp.text import clean_name, clean_sentence
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 from gtpsearch.gtp.training.agreement import consistency, most_agreed
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.schema import annotations, tasks, videos
 
 ANNOTATORS_PER_TASK = 4
-MAX_NAME_CHARACTERS = 80
+
+_STOPS = ".!?\u2026\u3002\uff01\uff1f"
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,12 @@ class Task:
     def consistency(self) -> float | None:
         return consistency(list(self.thumbnails.values()))
 
+    @property
+    def shown(self) -> list[str]:
+        """The annotators whose choice a search shows: the one that agrees best with the others."""
+        best = most_agreed(list(self.thumbnails.values())) if self.thumbnails else None
+        return [name for name, clips in self.thumbnails.items() if sorted(clips) == best]
+
 
 class Annotations:
     """They need no lock on the store. A pruned video's wait, unseen, until it is indexed again."""
@@ -48,6 +54,8 @@ class Annotations:
 
     def add_task(self, video: Video, text: str) -> Task:
         """Or give the one that there is."""
+        if known := self.all(video, text):
+            return max(known, key=lambda task: (bool(task.thumbnails), task.number))
         sentence = clean_sentence(text)
         key = hashlib.sha256(f"{video.id} {sentence}".encode()).hexdigest()
         with (
@@ -85,14 +93,26 @@ class Annotations:
             first, count = connection.execute(query).one()
         return next(iter(self._tasks(tasks.c.number == first)), None), count
 
-    def all(self) -> list[Task]:
-        return self._tasks()
+    def all(self, video: Video | None = None, text: str | None = None) -> list[Task]:
+        """Or those of one video, or of one sentence with or without a full stop."""
+        conditions = [] if video is None else [tasks.c.video_id == video.id]
+        if text is not None:
+            bare = (sentence := clean_sentence(text)).rstrip(_STOPS + " ") or sentence
+            spellings = {sentence, *(bare + stop for stop in ("", "...", *_STOPS))}
+            conditions.append(tasks.c.sentence.in_(spellings))
+        return self._tasks(*conditions)
 
-    def chosen(self, text: str, among: Sequence[Video]) -> dict[str, list[int]]:
-        """By video id, the clips that people agree on most for this sentence."""
-        ids = [video.id for video in among]
-        found = self._tasks(tasks.c.sentence == clean_sentence(text), tasks.c.video_id.in_(ids))
-        return {t.video_id: most_agreed(list(t.thumbnails.values())) for t in found if t.thumbnails}
+    def withdraw(self, number: int, annotator: str) -> None:
+        """Take back what one annotator chose. The task stays."""
+        row = {"task": number, "annotator": self._known_name(annotator)}
+        with self._store.database.engine.begin() as connection:
+            connection.execute(annotations.delete().filter_by(**row))
+
+    def remove_task(self, number: int) -> None:
+        """With all that was chosen for it."""
+        with self._store.database.engine.begin() as connection:
+            connection.execute(annotations.delete().filter_by(task=number))
+            connection.execute(tasks.delete().filter_by(number=number))
 
     def export(self) -> Iterator[str]:
         """Lines of a label file, for `train` and `eval`."""
@@ -104,10 +124,7 @@ class Annotations:
 
     def _known_name(self, annotator: str) -> str:
         """As it was first typed, so that "ann" is not a second annotator beside "Ann"."""
-        name = " ".join(unicodedata.normalize("NFC", annotator).split())
-        unusable = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
-        if unusable or not 1 <= len(name) <= MAX_NAME_CHARACTERS:
-            raise InputError(f"Give the annotator a name of 1 to {MAX_NAME_CHARACTERS} letters.")
+        name = clean_name(annotator, "the annotator")
         with self._store.connect() as connection:
             names = connection.scalars(sa.select(annotations.c.annotator).distinct()).all()
         return next((known for known in names if known.casefold() == name.casefold()), name)

@@ -1,22 +1,35 @@
 """`Filters`: which videos a search may return."""
 
 import contextlib
+import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.errors import FilterError, InputError
 from gtpsearch.gtp.timeline import seconds_of
 from gtpsearch.indexer.dates import end_of
-from gtpsearch.indexer.sources.locations import Named, locate
+from gtpsearch.indexer.sources.locations import Named, from_stored, locate
+from gtpsearch.indexer.sources.spellings import folded
+from gtpsearch.indexer.store.paths import searched_path
 from gtpsearch.indexer.store.reader import Store, Video, in_folder
 from gtpsearch.indexer.store.schema import files, videos
 
+DATE = sa.func.coalesce(videos.c.recorded, files.c.modified_ns / 1e9)
+"""When a video was recorded, or else when its file was last changed."""
+
 _PADDING_LINES = 8
+_MOST_FOLDERS_NAMED = 5
+# With the number of fields in each. 04/07/2019 is left out: it is two different days.
+_DATE_SPELLINGS = {
+    "%Y": 1,
+    **dict.fromkeys(["%Y %m", "%m %Y", "%B %Y", "%b %Y"], 2),
+    **dict.fromkeys(["%Y %m %d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y"], 3),
+}
 _NAMED_RESOLUTIONS = {"hd": 720, "fhd": 1080, "uhd": 2160, "4k": 2160, "8k": 4320}
 
 
@@ -24,9 +37,9 @@ _NAMED_RESOLUTIONS = {"hd": 720, "fhd": 1080, "uhd": 2160, "4k": 2160, "8k": 432
 class Filters:
     """All bounds are inclusive.
 
-    `folder` includes its subfolders. `since` and `until` are dates or text such as "2019",
-    "2019-07" or "2019-07-04". Durations are seconds or text such as "5min" or "1:30". A resolution
-    is the number in "1080p", or such text, or "4k".
+    `folder` includes its subfolders. It is a path, or a name that only one folder has. `since` and
+    `until` are dates or text such as "2019", "2019-07" or "2019-07-04". Durations are seconds or
+    text such as "5min" or "1:30". A resolution is the number in "1080p", or such text, or "4k".
     """
 
     folder: "Named | None" = None
@@ -38,30 +51,37 @@ class Filters:
     max_resolution: int | str | None = None
 
     def __post_init__(self) -> None:
-        kept_by(self)
+        conditions_of(self)
+
+
+def with_stored_folder(store: Store, filters: Filters) -> Filters:
+    """With the folder as the store spells it. Raises FilterError if there is no such folder."""
+    if filters.folder is None:
+        return filters
+    if store.has_folder(folder := searched_path(store, filters.folder)):
+        return replace(filters, folder=folder)
+    ending = folded(os.sep + str(filters.folder).strip().strip("/\\"))
+    found = [one for one in store.folders() if folded(one).endswith(ending)]
+    if not found:
+        raise FilterError("folder", f"The store has no file under {folder}.")
+    if len(found) > 1:
+        some = ", ".join(found[:_MOST_FOLDERS_NAMED])
+        raise FilterError("folder", f"{len(found)} folders have that name. Give one: {some}.")
+    return replace(filters, folder=from_stored(found[0]))
 
 
 def videos_passing(store: Store, filters: Filters) -> dict[int, Video] | None:
     """By number. None if there is no filter."""
-    if filters.folder is not None and not store.has_folder(locate(filters.folder)):
-        raise InputError(f"The store has no file under {locate(filters.folder)}.")
-    kept = kept_by(filters)
-    return None if kept is None else store.videos_where(videos.c.number.in_(kept))
-
-
-def kept_by(filters: Filters) -> "sa.Select[Any] | None":
-    """Selects the numbers of the videos that pass. None if there is no filter."""
-    if all(value is None for value in vars(filters).values()):
+    if not (conditions := conditions_of(filters)):
         return None
-    conditions = list(_conditions(filters))
-    if filters.folder is not None:
-        conditions.append(in_folder(locate(filters.folder)))
-    query = sa.select(videos.c.number).join(files).where(*conditions).correlate(None)
-    return query if conditions else None
+    kept = sa.select(videos.c.number).join(files).where(*conditions).correlate(None)
+    return store.videos_where(videos.c.number.in_(kept))
 
 
-def _conditions(filters: Filters) -> Iterator[sa.ColumnElement[bool]]:
-    recorded = sa.func.coalesce(videos.c.recorded, files.c.modified_ns / 1e9)
+def conditions_of(filters: Filters) -> list[sa.ColumnElement[bool]]:
+    """On a join of the videos with their files."""
+    if all(value is None for value in vars(filters).values()):
+        return []
     width, height = videos.c.width, videos.c.height
     # As it is sold: a film of 1920x800 is 1080p, and so is a phone's 1080x1920.
     short, long = (
@@ -69,36 +89,44 @@ def _conditions(filters: Filters) -> Iterator[sa.ColumnElement[bool]]:
         for one, other in ((width, height), (height, width))
     )
     lines = sa.case((16 * short > 9 * long, short), else_=9 * long // 16)
-    yield from _between("date", recorded, _period(filters.since)[0], _period(filters.until)[1])
-    shortest, longest = map(_duration, (filters.min_duration, filters.max_duration))
-    yield from _between("duration", videos.c.duration_seconds, shortest, longest)
-    least, most = map(_resolution, (filters.min_resolution, filters.max_resolution))
+
+    def read(field: str, parse: Callable[[Any], Any]) -> Any:
+        try:
+            return None if (given := getattr(filters, field)) is None else parse(given)
+        except InputError as error:
+            raise FilterError(field, str(error)) from None
+
+    def between(
+        name: str, fields: tuple[str, str], parse: Callable[[Any], Any], value: Any, most_of: Any
+    ) -> Iterator[sa.ColumnElement[bool]]:
+        least, most = (read(field, parse) for field in fields)
+        if parse is _period:
+            least, most = least and least[0], most and most[1]
+        if least is not None and most is not None and least > most:
+            raise FilterError(fields[1], f"The filter on the {name} ends before it starts.")
+        if least is not None:
+            yield value >= least
+        if most is not None:
+            yield most_of <= most
+
+    seconds, folder = videos.c.duration_seconds, read("folder", locate)
     # At most 1080p still takes 1080x2400, and 1920x1088.
-    yield from _between("resolution", lines, least, most, against_most=short - _PADDING_LINES)
+    padless = short - _PADDING_LINES
+    return [
+        *between("date", ("since", "until"), _period, DATE, DATE),
+        *between("duration", ("min_duration", "max_duration"), _duration, seconds, seconds),
+        *between("resolution", ("min_resolution", "max_resolution"), _resolution, lines, padless),
+        *([] if folder is None else [in_folder(folder)]),
+    ]
 
 
-def _between(
-    name: str, value: Any, least: float | None, most: float | None, against_most: Any = None
-) -> Iterator[sa.ColumnElement[bool]]:
-    if least is not None and most is not None and least > most:
-        raise InputError(f"The filter on the {name} ends before it starts.")
-    if least is not None:
-        yield value >= least
-    if most is not None:
-        yield (value if against_most is None else against_most) <= most
-
-
-def _period(day: date | str | None) -> tuple[float | None, float | None]:
+def _period(day: date | str) -> tuple[float, float]:
     """The first and last instant of a year, month or day, in this machine's time zone."""
-    if day is None:
-        return None, None
     text = f"{day:%Y-%m-%d}" if isinstance(day, date) else str(day).strip()
-    if found := re.fullmatch(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?", text):
-        year, month, number = found.groups()
+    for spelling, known_fields in _DATE_SPELLINGS.items():
         with contextlib.suppress(ValueError, OverflowError):
-            start = datetime(int(year), int(month or 1), int(number or 1))
-            end = end_of(start, 3 if number else 2 if month else 1)
-            return _unix_time(start), _unix_time(end) - 1e-3
+            start = datetime.strptime(re.sub(r"[-/.,\s]+", " ", text), spelling)
+            return _unix_time(start), _unix_time(end_of(start, known_fields)) - 1e-3
     raise InputError(f"The date is {text!r}. Write it year first: 2019, 2019-07 or 2019-07-04.")
 
 
@@ -109,16 +137,17 @@ def _unix_time(local: datetime) -> float:
         return local.replace(tzinfo=UTC).timestamp()
 
 
-def _duration(given: float | str | None) -> float | None:
-    if given is not None and (seconds := seconds_of(given)) is None:
+def _duration(given: float | str) -> float:
+    if (seconds := seconds_of(given)) is None:
         raise InputError(f"The duration is {given!r}. Give a time such as 90s, 5min or 1:30.")
-    return None if given is None else seconds
+    return seconds
 
 
-def _resolution(given: int | str | None) -> int | None:
-    if given is None:
-        return None
+def _resolution(given: int | str) -> int:
     text = str(given).strip().lower()
-    if found := re.fullmatch(r"(\d{1,5})[pi]?", str(_NAMED_RESOLUTIONS.get(text, text))):
+    if found := re.fullmatch(r"(\d{1,5})\s*[x*\u00d7]\s*(\d{1,5})", text):
+        short, long = sorted(map(int, found.groups()))
+        return max(short, 9 * long // 16)
+    if found := re.fullmatch(r"(\d{1,5}) ?[pi]?", str(_NAMED_RESOLUTIONS.get(text, text))):
         return int(found[1])
     raise InputError(f"The resolution is {given!r}. Give one such as 720p, 1080p or 4k.")

@@ -234,6 +234,11 @@ class Store:
             row = connection.execute(sa.select(videos).where(videos.c.id == video_id)).first()
         return None if row is None else Video(*row)
 
+    def videos_with_ids(self, ids: Iterable[str]) -> dict[str, Video]:
+        """Any text may be given. What is no id is not found."""
+        wanted = {one for one in ids if one.isascii() and one.isalnum()}
+        return {video.id: video for video in self.videos_where(videos.c.id.in_(wanted)).values()}
+
     def video_at(self, path: Location) -> Video | None:
         return self.videos_at([str(path)]).get(str(path))
 

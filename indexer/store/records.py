@@ -79,6 +79,12 @@ def side_file_analyses(store: Store, kind: str, video: int | None = None) -> lis
     return _tried(store, sa.and_(analyses.c.kind == kind, analyses.c.side_file.is_not(None), own))
 
 
+def saved_state(store: Store, kind: str, video: int) -> str | None:
+    """The `state` of a video's analysis, if that succeeded and left one."""
+    own = sa.and_(analyses.c.kind == kind, analyses.c.video == video)
+    return next((one.record.state for one in _tried(store, own) if one.failure is None), None)
+
+
 def _tried(store: Store, condition: sa.ColumnElement[bool]) -> list[Tried]:
     query = sa.select(analyses.c.video, analyses.c.failure, *_RECORD).where(condition)
     with store.connect() as connection:

@@ -179,6 +179,7 @@ tasks = Table(
     Column("video_id", String, nullable=False, index=True),
     Column("sentence", String, nullable=False),
     Column("key", String, nullable=False, unique=True),
+    Index("ix_tasks_by_sentence", "sentence", postgresql_using="hash"),
 )
 
 # `clips` is a JSON list of clip numbers, and `saved` a Unix time.
@@ -189,4 +190,18 @@ annotations = Table(
     Column("annotator", String, primary_key=True),
     Column("clips", String, nullable=False),
     Column("saved", Double, nullable=False),
+)
+
+# `key` is the name without its case. `cuts` is a JSON list of objects: a video's id, the start and
+# end in seconds, a note, and the video's path when they were saved. Like tasks, they outlive a
+# prune. `revision` rises with each change.
+collections = Table(
+    "collections",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("name", String, nullable=False),
+    Column("key", String, nullable=False, unique=True),
+    Column("cuts", String, nullable=False),
+    Column("revision", Integer, nullable=False),
+    sqlite_autoincrement=True,
 )

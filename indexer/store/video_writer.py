@@ -4,6 +4,7 @@ import itertools
 import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -69,6 +70,7 @@ def write_record(connection: sa.Connection, video: int, record: Record, output: 
             add_track(connection, video, lines, **_origin(record))
     date = output.recorded
     dated = {"recorded": date.start, "recorded_seconds": date.seconds} if date else {}
+    record = replace(record, state=output.state or record.state)
     _add_record(connection, video, record, saved_us=_next_time(connection, record.kind), **dated)
     if record.kind in DATING:
         _settle_date(connection, video)

@@ -19,7 +19,7 @@ class Evidence:
     """One reason for a video's place, as a `logit`. Its `role` says how that counts in `fuse`.
 
     It may point to `clips` that the thumbnail must then hold, and to a `line` to show. If it is
-    `enough`, the video is a sure match however weak the logit.
+    `enough`, the video is a sure match however weak the logit. `people` chose the clips.
     """
 
     kind: str
@@ -28,6 +28,7 @@ class Evidence:
     clips: tuple[int, ...] = ()
     line: Line | None = None
     enough: bool = False
+    people: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

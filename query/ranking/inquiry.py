@@ -36,11 +36,16 @@ class Inquiry:
     ) -> None:
         self.store, self.request, self.embedding = store, request, embedding
         self._vectors = vectors
-        self.among = request.among if request.videos is None else request.videos
-        if self.among is None and (kept := videos_passing(store, request.filters)) is not None:
-            self.among = list(kept.values())
         self.depth = MAX_RESULTS
         self._candidates: dict[int, Passages] = {}
+
+    @cached_property
+    def among(self) -> Collection[Video] | None:
+        request = self.request
+        named = request.among if request.videos is None else request.videos
+        if named is None and (kept := videos_passing(self.store, request.filters)) is not None:
+            return list(kept.values())
+        return named
 
     @property
     def is_exact(self) -> bool:

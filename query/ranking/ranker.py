@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from gtpsearch.gtp.backbone.calibration import SURE_SCORE
+from gtpsearch.indexer.store.browsing import newest
 from gtpsearch.indexer.store.reader import Video
-from gtpsearch.query.ranking import exclusions, frames, pictures, words
+from gtpsearch.query.ranking import corrections, exclusions, frames, pictures, words
 from gtpsearch.query.ranking.evidence import CUTOFF_SCORE, Evidence, Gathered, Ranked, fuse
 from gtpsearch.query.ranking.inquiry import Inquiry
 from gtpsearch.query.request import MAX_RESULTS
@@ -13,7 +14,13 @@ from gtpsearch.query.request import MAX_RESULTS
 Find = Callable[[Inquiry, Gathered], Mapping[Video, Evidence]]
 """It is given what the kinds before it have found, and may add videos of its own."""
 
-KINDS: tuple[Find, ...] = (pictures.find, words.find, exclusions.find, frames.find)
+KINDS: tuple[Find, ...] = (
+    pictures.find,
+    corrections.find,
+    words.find,
+    exclusions.find,
+    frames.find,
+)
 
 _FIRST_CANDIDATES = 300
 _FIRST_RESULTS = 24
@@ -23,6 +30,9 @@ def page_of(inquiry: Inquiry) -> list[Ranked]:
     request = inquiry.request
     if request.videos is not None:
         return _fused(inquiry, MAX_RESULTS)
+    if request.is_listing:
+        listed = newest(inquiry.store, request.filters, request.offset, request.k - request.offset)
+        return [Ranked(video, 1.0, ()) for video in listed]
     liked = request.like and request.like.id
     ranked = _ranked(inquiry, request.k + (liked is not None))
     others = [entry for entry in ranked if entry.video.id != liked][request.offset : request.k]

@@ -26,7 +26,8 @@ def find(inquiry: Inquiry, found: Gathered) -> dict[Video, Evidence]:
         likely = [entry.video.number for entry in fuse(found)[:_BEST_LOOKING]]
         matches = matches | find_lines(inquiry.store, inquiry.sentence, likely).best
     videos = inquiry.store.videos(list(matches)) if matches else {}
-    unsaid = dict.fromkeys(found if inquiry.sentence.quotes and not is_named else (), _UNSAID_QUOTE)
+    doubted = found if inquiry.sentence.quotes and not is_named else {}
+    unsaid = {v: _UNSAID_QUOTE for v in doubted if not any(one.people for one in doubted[v])}
     return unsaid | {video: _proof(video, matches[n], rivals) for n, video in videos.items()}
 
 

@@ -20,17 +20,26 @@ _FEW_PICKS = 3
 class Choice:
     """The head's `picks` with their chances, and `sure` clips that stay whatever they seem to show.
 
-    Those were chosen by people, or hold the example's `frame`, or a `line` that matched.
+    Those were chosen by `people`, or hold the example's `frame`, or a `line` that matched.
     """
 
     picks: Mapping[int, float]
     sure: Sequence[int] = ()
     line: Line | None = None
     frame: bool = False
+    people: bool = False
+
+    def kinds(self, clips: Sequence[int]) -> tuple[str, ...]:
+        """The kinds of evidence that put these clips in the thumbnail."""
+        pointing = "people" if self.people else "frames" if self.frame else "words"
+        kinds = {pointing if clip in self.sure or not self.picks else "pictures" for clip in clips}
+        return tuple(kind for kind in (pointing, "pictures") if kind in kinds)
 
 
 def choice_of(evidence: Sequence[Evidence], picks: Sequence[Pick]) -> Choice:
     """The clips that evidence points to. Unless it outweighs the pictures, picks fill up."""
+    if chosen := next((one.clips for one in evidence if one.people), None):
+        return Choice({}, chosen, people=True)
     pointing = next((one for one in evidence if one.clips), None)
     if pointing is None:
         return Choice({pick.clip: pick.chance for pick in picks})

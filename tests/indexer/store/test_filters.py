@@ -53,7 +53,7 @@ def test_each_filter(tmp_path, any_store, computed, made_up_backbone):
         ({"since": "01/02/2024"}, "year first"),
         ({"until": "2019-02-30"}, "year first"),
         ({"min_duration": "-3"}, "such as 90s"),
-        ({"max_resolution": "1920x1080"}, "such as 720p"),
+        ({"max_resolution": "sharp"}, "such as 720p"),
         ({"since": "2020", "until": "2019"}, "ends before it starts"),
     ],
 )

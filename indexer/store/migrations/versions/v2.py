@@ -1,4 +1,4 @@
-"""Format version 2: shots, remembered folders, manifests' ids, analyses, and a full-text index."""
+"""Format version 2: shots, folders, manifests' ids, analyses, collections and a full-text index."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -69,6 +69,8 @@ def upgrade() -> None:
     op.create_index("ix_analyses_by_video", "analyses", ["kind", "video", "saved_us"])
     op.create_index("ix_analyses_by_time", "analyses", ["kind", "saved_us"])
     _add_shots()
+    _add_collections()
+    op.create_index("ix_tasks_by_sentence", "tasks", ["sentence"], postgresql_using="hash")
     op.create_table(
         "roots",
         sa.Column("path", sa.LargeBinary, primary_key=True),
@@ -105,3 +107,15 @@ def _add_shots() -> None:
     )
     op.create_index("ix_shots_by_clip", "shots", ["video", "clips", "clip"])
     op.execute("INSERT INTO settings (name, value) VALUES ('proxy_height', '240')")
+
+
+def _add_collections() -> None:
+    op.create_table(
+        "collections",
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("key", sa.String, nullable=False, unique=True),
+        sa.Column("cuts", sa.String, nullable=False),
+        sa.Column("revision", sa.Integer, nullable=False),
+        sqlite_autoincrement=True,
+    )

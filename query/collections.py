@@ -1,0 +1,129 @@
+"""Collections: named lists of cuts, kept in the store."""
+
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.text import MAX_SENTENCE_CHARACTERS
+from gtpsearch.indexer.media.frames import MAX_DURATION_SECONDS
+from gtpsearch.indexer.sources.locations import from_stored
+from gtpsearch.indexer.store import collections as table
+from gtpsearch.indexer.store.reader import Store
+from gtpsearch.query.cut import Cut, cuts_of
+from gtpsearch.query.render.thumbnails import playable
+from gtpsearch.query.result import Clip, Result
+
+MAX_CUTS = 1000
+
+
+class NoCollectionError(InputError, KeyError):
+    __str__ = InputError.__str__  # KeyError would put the message in quotes.
+
+
+class ChangedError(InputError):
+    """Someone else has changed the collection since it was read."""
+
+
+@dataclass(frozen=True)
+class Collection:
+    """`revision` rises with each change."""
+
+    number: int
+    name: str
+    cuts: tuple[Cut, ...]
+    revision: int
+
+
+class Collections(MutableMapping[str, Sequence[Cut]]):
+    """A dictionary from names to cuts, whose every change is saved at once. Case does not count.
+
+    Cuts are tied to a video's content, so they follow a file that is moved and indexed again. They
+    stay when it is pruned, and work again once it is back.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def __iter__(self) -> Iterator[str]:
+        return (row.name for row in table.all_rows(self._store))
+
+    def __len__(self) -> int:
+        return len(table.all_rows(self._store))
+
+    def __getitem__(self, name: str) -> tuple[Cut, ...]:
+        return self.read(name).cuts
+
+    def __setitem__(self, name: str, items: Iterable[Cut | Result]) -> None:
+        cuts = cuts_of(items)
+        self.change(name, lambda _: cuts)
+
+    def __delitem__(self, name: str | int) -> None:
+        table.delete(self._store, self._row(name))
+
+    def add(self, name: str, items: Iterable[Cut | Result]) -> tuple[Cut, ...]:
+        """Put cuts or results at the end, and give all its cuts. A new name makes a collection."""
+        cuts = cuts_of(items)
+        return self.change(name, lambda before: [*before, *cuts]).cuts
+
+    def read(self, which: str | int) -> Collection:
+        """Not public. By its name or its number."""
+        return self._collection(self._row(which))
+
+    def change(self, name: str, edit: Callable[[Sequence[Cut]], Sequence[Cut]]) -> Collection:
+        """Not public. If someone else saves meanwhile, the edit is made again on their cuts."""
+        while True:
+            row = table.row_of(self._store, name)
+            before = self._collection(row).cuts if row else ()
+            entries = self._entries(edit(before), before)
+            if saved := table.save(self._store, row, row.name if row else name, entries):
+                return self._collection(saved)
+
+    def replace(
+        self, number: int, revision: int, name: str, cuts: Sequence[Cut] | None = None
+    ) -> Collection:
+        """Not public. Raises ChangedError unless it is still at this `revision`."""
+        row = self._row(number)
+        if (other := table.row_of(self._store, name)) and other.number != number:
+            raise InputError(f'There is already a collection called "{other.name}".')
+        entries = row.cuts if cuts is None else self._entries(cuts, self._collection(row).cuts)
+        if row.revision != revision or not (saved := table.save(self._store, row, name, entries)):
+            raise ChangedError("Someone else has just changed this collection. Try again.")
+        return self._collection(saved)
+
+    def _row(self, which: str | int) -> table.Row:
+        if (row := table.row_of(self._store, which)) is None:
+            raise NoCollectionError(f'There is no collection "{which}".')
+        return row
+
+    def _collection(self, row: table.Row) -> Collection:
+        videos = self._store.videos_with_ids(entry["id"] for entry in row.cuts)
+        paths = self._store.paths_of(videos.values())
+        now = {video.id: paths.get(video.number) for video in videos.values()}
+        cuts = (
+            Cut(
+                e["id"], e["start"], e["end"], e["note"], now.get(e["id"]) or from_stored(e["path"])
+            )
+            for e in row.cuts
+        )
+        return Collection(row.number, row.name, tuple(cuts), row.revision)
+
+    def _entries(self, cuts: Sequence[Cut], before: Sequence[Cut]) -> list[dict[str, Any]]:
+        """A cut of a video that has left the store may stay, or be put back with its `path`."""
+        if len(cuts) > MAX_CUTS:
+            raise InputError(f"That would be {len(cuts):,} cuts; the limit is {MAX_CUTS:,}.")
+        videos = self._store.videos_with_ids(cut.id for cut in cuts)
+        paths, known = self._store.paths_of(videos.values()), {c.id: c.path for c in before}
+        entries = []
+        for cut in cuts:
+            video = videos.get(cut.id)
+            path = (video and paths.get(video.number)) or known.get(cut.id) or cut.path
+            if path is None:
+                raise InputError(f"No video in the store has the id {cut.id!r:.40}.")
+            if len(cut.note) > MAX_SENTENCE_CHARACTERS:
+                raise InputError(f"A note is over the limit of {MAX_SENTENCE_CHARACTERS} letters.")
+            duration = video.duration_seconds if video else MAX_DURATION_SECONDS
+            (span,) = playable([Clip(float(cut.start), float(cut.end), 1)], duration)
+            times = {"start": span.start, "end": span.end}
+            entries.append({"id": cut.id, **times, "note": cut.note, "path": str(path)})
+        return entries
