@@ -34,6 +34,7 @@ class Output:
     """It takes the place of whatever the same kind of analysis gave before.
 
     `facts` are fields of the store's `Video`, and `files` are names in the analysis's folder.
+    `state` is kept with its `Record`.
     """
 
     facts: Mapping[str, object] = field(default_factory=dict)
@@ -41,6 +42,7 @@ class Output:
     files: Sequence[str] = ()
     warning: str | None = None
     recorded: Period | None = None
+    state: str | None = None
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Record:
     """That a `kind` of analysis was computed for a video, by what `maker` and at which `revision`.
 
     One that read a `side_file`, beside the video's `file`, notes the `state` in which that was.
-    For one that made the proxy video, it is the state of that.
+    For one that made the proxy video, it is the state of that. For DETAILS, it is a `FirstFrame`.
     """
 
     kind: str

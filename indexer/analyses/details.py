@@ -1,4 +1,4 @@
-"""Details: what a video file says about itself: its tags, its date and its subtitles."""
+"""Details: what a video file says about itself: its tags, date, timecode and subtitles."""
 
 import contextlib
 import re
@@ -15,6 +15,7 @@ from gtpsearch.indexer.media.decode import open_container
 from gtpsearch.indexer.media.frames import main_stream
 from gtpsearch.indexer.media.sound import sound_stream
 from gtpsearch.indexer.media.subtitles.embedded import captions, subtitle_streams
+from gtpsearch.indexer.media.timecode import FirstFrame
 from gtpsearch.indexer.outputs import CLIPS, DETAILS, Output
 
 _APPLE = "com.apple.quicktime."
@@ -36,6 +37,7 @@ class Details(Analysis):
             stated = main_stream(container).metadata | container.metadata
             tags = {name.lower().removeprefix(_APPLE): value for name, value in stated.items()}
             tags["title"] = _title(container)
+            first_frame = FirstFrame.of(container)
             has_sound, recorded = sound_stream(container) is not None, _recorded(container, tags)
         tracks = [list(_tag_lines(tags))]
         for read in (subtitle_streams, captions):
@@ -45,6 +47,7 @@ class Details(Analysis):
             {"has_sound": has_sound},
             [lines for track in tracks if (lines := tidy(track))],
             recorded=recorded,
+            state=first_frame.state,
         )
 
 

@@ -1,7 +1,7 @@
 """Subtitles: the lines of a file that lies beside a video."""
 
-import re
 from dataclasses import replace
+from fractions import Fraction
 
 from gtpsearch.gtp.errors import InputError, UnreadableError
 from gtpsearch.gtp.timeline import clock
@@ -10,10 +10,9 @@ from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.media.decode import open_source
 from gtpsearch.indexer.media.frames import main_stream
 from gtpsearch.indexer.media.subtitles.files import SUBTITLE_SUFFIXES, read_subtitles
+from gtpsearch.indexer.media.timecode import FirstFrame, Timecode
 from gtpsearch.indexer.outputs import OUR_CODE, Output
 from gtpsearch.indexer.sources.locations import Location
-
-_TIMECODE = re.compile(r"(\d\d):(\d\d):(\d\d)[:;.](\d{1,3})")
 
 
 class Subtitles(Analysis):
@@ -59,12 +58,8 @@ def _inside(lines: list[Line], origin: float, duration_seconds: float) -> list[L
 def _timecode_seconds(video: Location) -> float:
     try:
         with open_source(video) as container:
-            fps = round(main_stream(container).guessed_rate or 25) or 1
-            tags = [one.metadata for one in (container, *container.streams)]
+            fps = main_stream(container).guessed_rate or Fraction(25)
+            timecode = Timecode.parse(FirstFrame.of(container).timecode, fps)
     except OSError as error:
         raise UnreadableError(error) from error
-    stated = (value for some in tags for name, value in some.items() if name.lower() == "timecode")
-    if found := _TIMECODE.fullmatch(next(stated, "")):
-        hours, minutes, seconds, frames = map(int, found.groups())
-        return 3600 * hours + 60 * minutes + seconds + frames / fps
-    return 0
+    return 0 if timecode is None else timecode.label_seconds

@@ -5,16 +5,19 @@ import math
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
+from fractions import Fraction
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
+from opentimelineio.opentime import RationalTime
 
 from gtpsearch.gtp import InputError
 from gtpsearch.gtp.timeline import clock, seconds_of
 from gtpsearch.indexer.dates import best_date, date_in_name, date_in_tag, date_in_takeout
 from gtpsearch.indexer.media import camera_dates
 from gtpsearch.indexer.media.camera_dates import date_in_avchd, date_in_dv
+from gtpsearch.indexer.media.timecode import FirstFrame, Timecode
 from gtpsearch.indexer.store.filters import Filters
 
 PIECES = st.one_of(
@@ -109,3 +112,24 @@ def test_any_filter_is_taken_or_refused(field, text):
 def test_any_duration(typed, seconds):
     assert (read := seconds_of(typed)) is None or 0 <= read < math.inf
     assert seconds_of(clock(seconds)) == seconds_of(f"{seconds} s") == seconds
+
+
+@pytest.mark.parametrize(("base", "drops"), [(24, False), (30, False), (30, True), (60, True)])
+@given(st.integers(0, 24 * 60 - 2), st.integers(-70, 70))
+@example(1, -1)
+@example(1, 0)
+@example(10, 0)
+def test_timecode_agrees_with_opentimelineio_around_any_minute(base, drops, minute, away):
+    fps = Fraction(1000 * base, 1001)
+    frame = max(0, round(60 * minute * (fps if drops else base)) + away)
+    label = RationalTime(frame, float(fps)).to_timecode(float(fps), drops)
+    assert str(Timecode(frame, base, drops)) == label
+    assert Timecode.parse(label, fps) == Timecode(frame, base, drops)
+
+
+@given(TEXTS | st.from_regex(r"\d\d:\d\d:\d\d[:;.,]\d{1,4}"), st.fractions(0, 1000))
+def test_any_timecode_tag(tag, fps):
+    assert FirstFrame.from_state(FirstFrame(tag, 0.5).state) == FirstFrame(tag, 0.5)
+    if (timecode := Timecode.parse(tag, fps)) is not None:
+        assert timecode.frame >= 0
+        assert str(Timecode.parse(str(timecode), fps)) == str(timecode)
