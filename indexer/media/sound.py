@@ -42,12 +42,14 @@ def sounds(
         while due < stop and (packet := next(remaining, None)):
             if (seconds := packets.seconds(packet)) < start_seconds - 1:
                 continue
-            if abs(seconds * rate - due) > _DRIFT_SECONDS * rate:
-                due = round(seconds * rate)
             try:
                 frames = stream.decode(packet)
             except av.FFmpegError:
                 continue
+            if frames and frames[0].pts is not None:  # The decoder drops an encoder's lead-in.
+                seconds = float(frames[0].pts * (stream.time_base or 0)) - packets.start_seconds
+            if frames and abs(seconds * rate - due) > _DRIFT_SECONDS * rate:
+                due = round(seconds * rate)
             for frame in frames:
                 key = (frame.format.name, frame.layout.name, frame.sample_rate)
                 if key not in resamplers:
