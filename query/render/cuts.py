@@ -15,12 +15,13 @@ from PIL import Image
 from gtpsearch.gtp.errors import InputError, ProxyVideoError, VideoError
 from gtpsearch.gtp.timeline import FRAME_TOLERANCE_SECONDS
 from gtpsearch.indexer.layout import proxy_video_name
-from gtpsearch.indexer.sources.files import seekable
-from gtpsearch.indexer.store.reader import Store
-from gtpsearch.query.render.encoding import Chapters, encode_spans
+from gtpsearch.indexer.sources.files import SourceFile, seekable
+from gtpsearch.indexer.sources.locations import Location
+from gtpsearch.indexer.store.reader import Store, Video
+from gtpsearch.query.render.encoding import SOURCE_CRF, Chapters, encode_spans
 from gtpsearch.query.result import Clip
 
-_SOURCE_CRF, _THUMBNAIL_CRF = 17, 23
+_THUMBNAIL_CRF = 23
 _LEAST_FPS = 10  # A span's length is rounded to frames.
 
 _log = logging.getLogger(__name__)
@@ -59,19 +60,38 @@ def cut_from_source(
     chapters: Chapters = (),
     height: int | None = None,
 ) -> None:
-    video, source = store.video_with_id(video_id), store.unchanged_source(video_id)
-    if video is None:
+    if (video := store.video_with_id(video_id)) is None:
         raise InputError("This video is no longer in the store.")
-    if source is None:
-        fault = "is offline, or has changed since it was indexed"
-        if not any(file.can_be_asked for file in store.source_files([video.number])):
-            fault = "had a signature or a query, which the store does not keep"
-        raise InputError(f"{store.path_of(video)} {fault}. Only its proxy video can be cut.")
+    source = source_to_cut(store, video)
     try:
         with seekable(source) as file:
-            encode_spans(file, spans, path, chapters, height, crf=_SOURCE_CRF)
+            encode_spans(file, spans, path, chapters, height, crf=SOURCE_CRF)
     except VideoError as error:
         raise InputError(f"{source} {error}.") from error
+
+
+def source_to_cut(store: Store, video: Video) -> Location:
+    """A file that still holds the video. Otherwise the error tells why there is none."""
+    if (source := store.unchanged_source(video.id)) is not None:
+        return source
+    files = list(store.source_files([video.number]))
+    if changed := next(filter(has_changed, files), None):
+        raise InputError(f"{changed.path} has changed since it was indexed: run `gtpsearch index`.")
+    fault = "is offline: connect its drive, or run `gtpsearch index` where it is now"
+    if not any(file.can_be_asked for file in files):
+        fault = (
+            "had a signature or a query, which the store does not keep. Only its proxy video can "
+            "be cut"
+        )
+    raise InputError(f"{store.path_of(video)} {fault}.")
+
+
+def has_changed(file: SourceFile) -> bool:
+    """False for one that is offline."""
+    try:
+        return file.can_be_asked and file.at(file.path, file.root) != file
+    except OSError:
+        return False
 
 
 def stills(movie: InputContainer, times: Iterable[float]) -> Iterator[Image.Image]:

@@ -1,0 +1,75 @@
+"""Hand cuts over: as one film, as separate files, or as a timeline for an editor."""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.files import replacing
+from gtpsearch.indexer.store.reader import Store
+from gtpsearch.query.cut import Cut
+from gtpsearch.query.export import films
+from gtpsearch.query.export.edits import Edit, edits_of
+
+FORMATS = ("mp4", "cuts", "zip", "otio", "fcpxml", "edl")
+
+_FILMS = {"mp4": films.write_film, "cuts": films.write_folder, "zip": films.write_zip}
+
+
+def export(
+    store: Store,
+    cuts: Sequence[Cut],
+    path: Path,
+    format: str,
+    *,
+    name: str,
+    handles_seconds: float = 0,
+    progress: Callable[[float], None] = lambda share: None,
+) -> list[str]:
+    """Write all of it or nothing, and give any warnings for the user.
+
+    `progress` gets the share that is done. If it raises, the export stops.
+    """
+    if format not in FORMATS:
+        raise InputError(f"Cannot export as {format!r}. The formats are {', '.join(FORMATS)}.")
+    if not 0 <= handles_seconds < math.inf:
+        raise InputError(f"Handles must be 0 seconds or more, not {handles_seconds:g}.")
+    if not cuts and format != "otio":
+        raise InputError("There are no cuts to export.")
+    edits, warnings = edits_of(store, cuts, handles_seconds, to_decode=format in _FILMS)
+    try:
+        _check_target(path, format, edits)
+        progress(0)
+        if format in _FILMS:
+            _FILMS[format](edits, path, name, progress)
+        else:
+            text = _timeline(edits, format, name, warnings)
+            with replacing(path) as partial:
+                partial.write_bytes(text.encode())
+                progress(1)
+    except OSError as error:
+        if error.errno is None:  # It comes from `progress`.
+            raise
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    return warnings
+
+
+def _check_target(path: Path, format: str, edits: Sequence[Edit]) -> None:
+    if not path.exists():
+        return
+    if path.is_dir() != (format == "cuts"):
+        found, wanted = ("folder", "file") if path.is_dir() else ("file", "folder")
+        raise InputError(f"{path} is a {found}. Name a {wanted} to export to.")
+    for source in {edit.footage.path for edit in edits}:
+        if isinstance(source, Path) and source.exists() and source.samefile(path):
+            raise InputError(f"{path} is the source of a cut. Export to another name.")
+
+
+def _timeline(edits: Sequence[Edit], format: str, name: str, warnings: list[str]) -> str:
+    from gtpsearch.query.export import edl, fcpxml, timeline  # These load OpenTimelineIO.
+
+    if format == "edl":
+        warnings += edl.warnings_about(edits)
+    return {"otio": timeline.as_otio, "fcpxml": fcpxml.as_fcpxml, "edl": edl.as_edl}[format](
+        edits, name
+    )
