@@ -37,8 +37,9 @@ class Details(Analysis):
             stated = main_stream(container).metadata | container.metadata
             tags = {name.lower().removeprefix(_APPLE): value for name, value in stated.items()}
             tags["title"] = _title(container)
-            first_frame = FirstFrame.of(container)
             has_sound, recorded = sound_stream(container) is not None, _recorded(container, tags)
+        with open_container(work.input) as container:
+            first_frame = FirstFrame.of(container)
         tracks = [list(_tag_lines(tags))]
         for read in (subtitle_streams, captions):
             with open_container(work.input) as container:

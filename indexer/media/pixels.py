@@ -50,6 +50,12 @@ class Scaler:
     def preview(self, frame: av.VideoFrame) -> Preview:
         return self._framed(frame, may_keep=True)
 
+    def has_nothing_to_do(self, frame: av.VideoFrame) -> bool:
+        """Whether the frame could go to an H.264 encoder as it is."""
+        box, orientation, shown = self._framing.of(frame)
+        same_size = (frame.width, frame.height) == shown == self._framing.size == self._size
+        return same_size and _is_ordinary(frame, orientation) and not any(_filters(frame, box))
+
     def _framed(self, frame: av.VideoFrame, *, may_keep: bool) -> Preview:
         box, orientation, shown = self._framing.of(frame)
         if not frame.format.is_rgb and frame.colorspace not in _SCALER_MATRICES:
@@ -76,14 +82,7 @@ class Scaler:
             )
         hdr = frame.color_trc in (PQ, HLG)
         # Then the RGB is only measured, and may be a level or two off.
-        keeps = (
-            may_keep
-            and shrinks
-            and frame.colorspace == BT709_MATRIX
-            and frame.format.name == "yuv420p"
-            and frame.color_range != ColorRange.JPEG
-            and not (hdr or orientation.turns)
-        )
+        keeps = may_keep and shrinks and _is_ordinary(frame, orientation)
         rgb = self._converter.reformat(
             frame,
             width,
@@ -96,6 +95,16 @@ class Scaler:
             bt2020 = frame.color_primaries != ColorPrimaries.BT709
             rgb = tone_map(cast(NDArray[np.uint16], rgb), frame.color_trc, bt2020=bt2020)
         return Preview(orientation.upright(cast(Pixels, rgb)), frame if keeps else None)
+
+
+def _is_ordinary(frame: av.VideoFrame, orientation: Orientation) -> bool:
+    """Upright, and in the pixel format and colours of the videos that we write."""
+    return (
+        frame.colorspace == BT709_MATRIX
+        and frame.format.name == "yuv420p"
+        and frame.color_range != ColorRange.JPEG
+        and not (frame.color_trc in (PQ, HLG) or orientation.turns)
+    )
 
 
 def _usable_matrix(frame: av.VideoFrame) -> int:

@@ -1,12 +1,14 @@
 """Where a file's frames start: at which SMPTE timecode, and when on a player's timeline."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
 
 import av
 from av.container import InputContainer
+from av.stream import Discard
 
 from gtpsearch.indexer.media.frames import main_stream
 
@@ -61,13 +63,14 @@ class Timecode:
 
 @dataclass(frozen=True)
 class FirstFrame:
-    """Its `timecode` is the label that the file states. It is late if the sound starts earlier."""
+    """Its `timecode` is a label, if the file states one. It is late if the sound starts earlier."""
 
     timecode: str = ""
     seconds: float = 0.0
 
     @classmethod
     def of(cls, container: InputContainer) -> Self:
+        """This may read packets, so give it a container of its own."""
         stream = main_stream(container)
         tags = [stream.metadata, container.metadata, *(one.metadata for one in container.streams)]
         labels = (v.strip() for some in tags for k, v in some.items() if k.lower() == "timecode")
@@ -76,7 +79,8 @@ class FirstFrame:
         if is_timed and stream.start_time is not None and container.start_time is not None:
             start = stream.start_time * (stream.time_base or 0)
             seconds = max(0.0, round(float(start) - container.start_time / av.time_base, 5))
-        return cls(next(filter(_LABEL.fullmatch, labels), ""), seconds)
+        label = next(filter(_LABEL.fullmatch, labels), "")
+        return cls(_in_frames_of_video(label, container, stream.guessed_rate), seconds)
 
     @classmethod
     def from_state(cls, state: str) -> Self:
@@ -87,3 +91,22 @@ class FirstFrame:
     def state(self) -> str:
         """As the store keeps it, for when the file is offline."""
         return f"{self.seconds} {self.timecode}"
+
+
+def _in_frames_of_video(label: str, container: InputContainer, fps: Fraction | None) -> str:
+    """Some cameras count 30 frames a second in the timecode track of a video that has 60.
+
+    PyAV does not show that track's rate. But its one sample is the label as a number of frames.
+    """
+    tracks = (one for one in container.streams.data if one.metadata.get("timecode") == label)
+    if fps is None or fps <= 30 or (track := next(tracks, None)) is None:
+        return label
+    for stream in container.streams:
+        stream.discard = Discard.default if stream.index == track.index else Discard.all
+    with suppress(av.FFmpegError, StopIteration):
+        count = int.from_bytes(bytes(next(container.demux(track)))[:4])
+        for factor in (2, 4, 8):
+            slow = Timecode.parse(label, fps / factor)
+            if slow and slow.frame == count >= slow.base:  # In the first second, any rate fits.
+                return str(Timecode(factor * count, factor * slow.base, slow.drops))
+    return label

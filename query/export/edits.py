@@ -136,8 +136,9 @@ def _edit(cut: Cut, footage: Footage, handles_seconds: float) -> Edit:
             f"Cannot cut {footage.path} from {cut.start:g} s to {cut.end:g} s. A cut must end "
             f"after it starts, and lie between 0 and {duration:g} s."
         )
-    start, end = max(0, cut.start - handles_seconds), min(duration, cut.end + handles_seconds)
+    start = max(footage.origin, cut.start - handles_seconds)
+    end = min(duration, cut.end + handles_seconds)
     first = math.floor((start - footage.origin + EARLY_SECONDS) * footage.fps)
     stop = math.ceil((end - footage.origin - EARLY_SECONDS) * footage.fps)
-    first, stop = max(0, min(first, footage.frames - 1)), min(stop, footage.frames)
+    first, stop = min(first, footage.frames - 1), min(stop, footage.frames)
     return Edit(cut, footage, start, end, first, max(1, stop - first))

@@ -34,6 +34,7 @@ def as_edl(edits: Sequence[Edit], name: str) -> str:
     for edit, (start, frames) in zip(edits, ranges, strict=True):
         clips.append(clip := clip_of(edit))
         clip.name = one_line(clip.name)
+        clip.media_reference.target_url = one_line(clip.media_reference.target_url)
         clip.source_range = TimeRange(*(RationalTime(n, start.base) for n in (start.frame, frames)))
         clip.markers.clear()  # The adapter would put the note in capitals.
         comments = [f"COMMENT: {note}"] if (note := one_line(edit.cut.note)) else []

@@ -32,6 +32,7 @@ def as_fcpxml(edits: Sequence[Edit], name: str) -> str:
     _describe_files(root, clips, edits)
     for clip, edit in zip(clips, edits, strict=True):
         _complete(clip, edit, fps)
+    _put_in_library(root)
     ElementTree.indent(root)
     return _HEADER + ElementTree.tostring(root, "unicode") + "\n"
 
@@ -52,6 +53,13 @@ def _move_to_spine(root: Element) -> list[Element]:
     for clip in clips:
         del clip.attrib["lane"]
     return clips
+
+
+def _put_in_library(root: Element) -> None:
+    """Users report that Resolve does not read a project that stands alone."""
+    (project,) = root.findall("project")
+    root.remove(project)
+    SubElement(SubElement(root, "library"), "event", name=project.attrib["name"]).append(project)
 
 
 def _describe_files(root: Element, clips: Sequence[Element], edits: Sequence[Edit]) -> None:

@@ -142,13 +142,14 @@ def _forward_runs(takes: Sequence[Take]) -> list[list[Take]]:
 
 def _pictures(
     frames: Frames, takes: Sequence[Take], fps: Fraction, resize: Callable[[Size], Size]
-) -> Iterator[Pixels]:
+) -> Iterator[Pixels | av.VideoFrame]:
     """Rounding may repeat a take's last frame, but never passes it."""
     shown = iter(frames)
     frame, end = frames.first(shown)
     size = resize(frames.framing.size)
-    scale = Scaler(_fitted(frames.framing.size, size), frames.framing, quick=False)
-    pixels = None
+    inner = _fitted(frames.framing.size, size)
+    scale = Scaler(inner, frames.framing, quick=False)
+    pixels: Pixels | av.VideoFrame | None = None
     for take in takes:
         frames.skip_to(take.start)
         first = take.start + EARLY_SECONDS
@@ -159,7 +160,10 @@ def _pictures(
                 (frame, end), pixels = following, None
             if tick == 0:
                 times = _later_times(take, fps, float(end))
-            yield (pixels := _with_bars(scale(frame), size) if pixels is None else pixels)
+            if pixels is None:
+                as_it_is = inner == size and scale.has_nothing_to_do(frame)
+                pixels = frame if as_it_is else _with_bars(scale(frame), size)
+            yield pixels
 
 
 def _later_times(take: Take, fps: Fraction, first_frame_end: float) -> Iterator[float]:

@@ -50,6 +50,20 @@ def test_a_film_holds_exactly_the_frames_and_their_sound(tmp_path, suffix, rate)
     assert beeps_in(film) == pytest.approx(due, abs=0.025 if suffix == ".ts" else 0.005)
 
 
+def test_a_first_frame_that_comes_late_is_not_repeated(tmp_path):
+    def early_sound(container):
+        stream = container.add_stream("pcm_s16le", 8000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.int16), "s16", "mono")
+        frame.sample_rate, frame.pts = 8000, -800
+        return lambda time: time or container.mux(stream.encode(frame))
+
+    shades = [np.full((72, 128, 3), 20 * number, np.uint8) for number in range(9)]
+    source = encode(tmp_path / "a.mkv", shades, before=early_sound)
+    write([cut(source, 0, 0.22), cut(source, 0.3, 0.34)], tmp_path / "film.mp4")
+    shown = [round(pixels.mean() / 20) for _, pixels in frames_of(tmp_path / "film.mp4")]
+    assert shown == [0, 1, 2, 5]
+
+
 def test_times_between_frames_and_handles(tmp_path):
     source, film = numbered(tmp_path / "a.mp4", range(50)), tmp_path / "film.mp4"
     write([cut(source, 0.43, 0.49), cut(source, 1.01, 1.011), cut(source, 1.9999, 2)], film)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import struct
 from dataclasses import replace
 from fractions import Fraction
 from urllib.parse import unquote_to_bytes, urlsplit
@@ -123,6 +124,27 @@ def test_times_follow_the_timecode_even_offline(tmp_path, suffix, rate, label):
     )
 
 
+@pytest.mark.parametrize(
+    ("own", "doubled"), [("01:01:00;02", "01:01:00;04"), ("02:00:00:20", "02:00:00:40")]
+)
+def test_a_timecode_track_at_half_the_rate_of_its_video(tmp_path, own, doubled):
+    source = numbered(tmp_path / "a.mov", range(9), NTSC60, timecode="09:00:00:00")
+
+    def description(drops, ticks, base):
+        return struct.pack(">IIIB", drops, 60000, ticks, base)
+
+    content = source.read_bytes()
+    for old, new in [
+        (description(0, 1001, 60), description(";" in own, 2002, 30)),
+        (struct.pack(">I", 9 * 3600 * 60), struct.pack(">I", count(own, NTSC))),
+    ]:
+        assert content.count(old) == 1
+        content = content.replace(old, new)
+    source.write_bytes(content)
+    write([frames_cut(source, 0, 5, NTSC60)], tmp_path / "a.edl")
+    assert events_in(tmp_path / "a.edl")[0].source_in == doubled
+
+
 def test_a_video_from_an_older_store_or_one_that_changed(tmp_path):
     source = numbered(tmp_path / "a.mov", range(10), timecode="01:00:00:00")
     cuts, timeline = [frames_cut(source, 5, 8)], tmp_path / "a.otio"
@@ -168,7 +190,7 @@ def test_notes_and_names_stay_text(tmp_path):
     assert (timeline.name, markers[0].comment) == (ONE_LINE, HOSTILE)
     assert [(m.name, m.marked_range.start_time.value) for m in markers] == [(n, 2) for n in notes]
     root = ElementTree.parse(tmp_path / "a.fcpxml")
-    assert root.find(".//project").get("name") == ONE_LINE
+    assert root.find("library/event/project").get("name") == ONE_LINE
     assert [" ".join(note.text.split()) for note in root.iter("note")] == notes
     assert [marker.attrib for marker in root.iter("marker")] == [
         {"start": "2/25s", "duration": "1/25s", "value": note} for note in notes
