@@ -122,8 +122,9 @@ class Collections(MutableMapping[str, Sequence[Cut]]):
                 raise InputError(f"No video in the store has the id {cut.id!r:.40}.")
             if len(cut.note) > MAX_SENTENCE_CHARACTERS:
                 raise InputError(f"A note is over the limit of {MAX_SENTENCE_CHARACTERS} letters.")
+            note = cut.note.encode(errors="replace").decode()
             duration = video.duration_seconds if video else MAX_DURATION_SECONDS
             (span,) = playable([Clip(float(cut.start), float(cut.end), 1)], duration)
             times = {"start": span.start, "end": span.end}
-            entries.append({"id": cut.id, **times, "note": cut.note, "path": str(path)})
+            entries.append({"id": cut.id, **times, "note": note, "path": str(path)})
         return entries

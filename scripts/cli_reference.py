@@ -39,7 +39,7 @@ def _row(parameter: Any) -> str:
     if isinstance(default, Enum):
         default, value = default.value, "/".join(choice.value for choice in type(default))
     flag = parameter.opts[0] if parameter.param_type_name == "option" else ""
-    shown = "" if default is None or default is False else f"`{default}`"
+    shown = "" if default is None or default is False or default == "" else f"`{default}`"
     usage = f"{flag} {value}".strip().replace("|", r"\|")
     return f"| `{usage}` | {parameter.help} | {'required' if parameter.required else shown} |"
 

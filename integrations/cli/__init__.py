@@ -12,8 +12,10 @@ from typer.core import TyperGroup
 
 from gtpsearch.gtp.errors import GtpSearchError
 from gtpsearch.integrations.cli import (
+    collections,
     index,
     labels,
+    mcp,
     prune,
     serve,
     status,
@@ -40,6 +42,8 @@ app.command("prune")(prune.command)
 app.command("proxy")(proxy.command)
 app.command("explain")(explain.command)
 app.command("serve")(serve.command)
+app.command("mcp")(mcp.command)
+app.add_typer(collections.app, name="collections")
 app.add_typer(labels.app, name="labels")
 app.command("train")(train.command)
 

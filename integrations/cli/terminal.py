@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import time
 import webbrowser
 from collections.abc import Iterable, Iterator
@@ -36,6 +37,12 @@ def announce_page(title: str, path: Path, open_it: bool) -> None:
 
 def show(line: str) -> None:
     _stdout.print(printable(line), soft_wrap=True)
+
+
+def short_path(path: object) -> str:
+    """From the current folder, if it lies under that."""
+    is_near = isinstance(path, Path) and path.is_relative_to(Path.cwd())
+    return os.path.relpath(str(path)) if is_near else str(path)
 
 
 def show_json(value: object) -> None:

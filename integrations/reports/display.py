@@ -13,15 +13,17 @@ if TYPE_CHECKING:
 _UNSEEN_GAP_SECONDS = 0.25
 
 
+def time_text(seconds: float, decimals: int = 1) -> str:
+    whole, part = divmod(round(10**decimals * seconds), 10**decimals)
+    return clock(whole) + f".{part:0{decimals}}".rstrip("0").rstrip(".")
+
+
 def spans_text(spans: Sequence["Clip"]) -> str:
     """Those that are only a frame or two apart are shown as one."""
     from gtpsearch.query.result import joined
 
-    def time(seconds: float) -> str:
-        whole, tenth = divmod(round(10 * seconds), 10)
-        return f"{clock(whole)}.{tenth}" if tenth else clock(whole)
-
-    return ", ".join(f"{time(s.start)}-{time(s.end)}" for s in joined(spans, _UNSEEN_GAP_SECONDS))
+    ranges = joined(spans, _UNSEEN_GAP_SECONDS)
+    return ", ".join(f"{time_text(one.start)}-{time_text(one.end)}" for one in ranges)
 
 
 def score_text(score: float) -> str:

@@ -1,15 +1,20 @@
 """The sentences that `query` was asked. All are checked before a model loads."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import clean_sentence, read_json_lines, text_field
 from gtpsearch.indexer.sources.locations import Named, relative_to
 from gtpsearch.indexer.store.reader import Store
 
+if TYPE_CHECKING:
+    from gtpsearch.query import Result, Searcher
+
 MAX_QUERIES = 100_000
+_QUESTIONS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -19,13 +24,13 @@ class Question:
 
 
 def read_questions(
-    text: str | None, batch: Path | None, video: str | None, place: str | None, *, has_example: bool
+    text: str | None, batch: Path | None, video: str | None, place: str | None, *, needs_text: bool
 ) -> list[Question]:
     """In a batch, a line's video is relative to the file, and `video` is for lines without."""
-    if (text is None) == (batch is None) and not (text is None and has_example):
+    if (text is None) == (batch is None) and (text is not None or needs_text):
         raise InputError(
             'Give either a sentence, as in `gtpsearch query "a dog"`, or --batch FILE, or an '
-            "example with --image or --like."
+            "example with --image or --like. Filters alone, such as --since 2019, list videos."
         )
     if text is not None:
         clean_sentence(text)
@@ -45,3 +50,12 @@ def read_questions(
             return Question(query, path)
 
         return read_json_lines(batch, parse, MAX_QUERIES, ("query", "video"))
+
+
+def answers(
+    searcher: "Searcher", questions: Sequence[Question], **shared: Any
+) -> Iterator[tuple[Question, list["Result"]]]:
+    """A few go through the models together, so that a long batch still prints as it goes."""
+    for first in range(0, len(questions), _QUESTIONS_AT_ONCE):
+        some = questions[first : first + _QUESTIONS_AT_ONCE]
+        yield from zip(some, searcher.search_many(map(vars, some), **shared), strict=True)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from gtpsearch.integrations.cli.export import ENDINGS_HELP, HANDLES_HELP
 from gtpsearch.integrations.cli.options import (
     Device,
     DeviceOption,
@@ -39,7 +40,10 @@ def _output(name: str, help: str, metavar: str | None = None) -> Any:
 
 def command(
     text: Annotated[
-        str | None, typer.Argument(metavar="TEXT", help="What is seen, or what is said.")
+        str | None,
+        typer.Argument(
+            metavar="TEXT", help="What is seen or said. Filters alone list the newest videos."
+        ),
     ] = None,
     batch: Annotated[
         Path | None,
@@ -86,16 +90,23 @@ def command(
     ] = None,
     moments: Annotated[
         bool,
-        _output("--moments", "Every range that matches. --from-source and --timeline use them."),
+        _output("--moments", "Every range that matches. Cuts and collections then hold those."),
     ] = False,
     from_source: Annotated[
         bool, _output("--from-source", "Cut the thumbnails at full size, with sound.")
     ] = False,
     timeline: Annotated[
-        Path | None, _output("--timeline", "The results as OpenTimelineIO (.otio).", "FILE")
+        Path | None, _output("--timeline", "The results as .otio, .fcpxml or .edl.", "FILE")
+    ] = None,
+    export: Annotated[
+        Path | None, _output("--export", f"The results' cuts. {ENDINGS_HELP}", "FILE")
+    ] = None,
+    handles: Annotated[str | None, _output("--handles", HANDLES_HELP, "TIME")] = None,
+    collect: Annotated[
+        str | None, _output("--collect", "Add the results' cuts to this collection.", "NAME")
     ] = None,
     explain: Annotated[
-        bool, _output("--explain", "The attention, graph and pointer behind each thumbnail.")
+        bool, _output("--explain", "Why these clips: in words, and as heat maps on the page.")
     ] = False,
     open_page: OpenOption = False,
     head: Annotated[
@@ -109,12 +120,14 @@ def command(
 ) -> None:
     """Find videos, and give each a thumbnail of the clips that show what you asked for."""
     from gtpsearch.indexer.store.filters import Filters
-    from gtpsearch.integrations.cli.query.batch import read_questions
+    from gtpsearch.integrations.cli.query.batch import answers, read_questions
+    from gtpsearch.integrations.cli.query.keeper import Keeper
     from gtpsearch.integrations.cli.query.output import Printer
 
     output = Printer(
-        as_json, out, not no_render, format.value, from_source, timeline, open_page, height
+        as_json, out, not no_render, format.value, from_source, open_page, height, explain
     )
+    keeper = Keeper(store, collect, export, timeline, handles)
     filters = Filters(
         folder=folder,
         since=since,
@@ -125,29 +138,23 @@ def command(
         max_resolution=max_resolution,
     )
     example = image or like
-    questions = read_questions(text, batch, video, store, has_example=example is not None)
+    lists = filters != Filters() and not (not_ or video)
+    questions = read_questions(text, batch, video, store, needs_text=not (example or lists))
+    keeper.check()
 
     from gtpsearch.query import Searcher
 
+    asking = {"image": image, "like": like, "at": at or (), "not_": not_ or (), "filters": filters}
+    giving = {"k": k, "all": all, "explain": explain, "moments": moments, "length": length}
     with Searcher(store, head=head, vectors=vectors, device=device.value) as searcher:
-        for question in questions:
-            results = searcher.search(
-                question.query,
-                image=image,
-                like=like,
-                at=at or (),
-                not_=not_ or (),
-                filters=filters,
-                k=k,
-                video=question.video,
-                all=all,
-                explain=explain,
-                moments=moments,
-                length=length,
-            )
-            title = question.query or f"like {example}"
+        for question, results in answers(searcher, questions, **asking, **giving):
+            title = question.query or (f"like {example}" if example else "The newest videos")
             output.add(searcher, question.query, title, results, announce=batch is not None)
-            if not results:
+            keeper.add(results)
+            if not results and (question.query or example):
                 advice = "No other video passes the filters." if all else _TRY_ALL
                 tell(f'No match for "{title}". {advice}')
-        output.finish(searcher)
+            elif not results:
+                tell("No video passes the filters.")
+    output.finish()
+    keeper.finish()

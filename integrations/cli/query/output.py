@@ -1,7 +1,7 @@
 """What `query` prints and writes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,14 @@ from gtpsearch.gtp.errors import GoneError, InputError, ProxyVideoError
 from gtpsearch.gtp.files import absolute, thumbnails_folder
 from gtpsearch.gtp.timeline import clock
 from gtpsearch.indexer.layout import check_height
-from gtpsearch.integrations.cli.terminal import announce_page, show, show_json, show_table, tell
+from gtpsearch.integrations.cli.terminal import (
+    announce_page,
+    short_path,
+    show,
+    show_json,
+    show_table,
+    tell,
+)
 from gtpsearch.integrations.reports.display import line_text, score_text, spans_text
 from gtpsearch.integrations.reports.results_page import ResultsPage
 
@@ -24,11 +31,10 @@ class Printer:
     renders: bool
     format: str
     from_source: bool
-    timeline: Path | None
     open_page: bool
     height: int | None
+    explain: bool
     _page: ResultsPage = field(default_factory=ResultsPage)
-    _moments: list["Result"] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if not self.renders and (self.open_page or self.from_source or self.height):
@@ -36,8 +42,6 @@ class Printer:
         check_height(self.height)
         if self.from_source and self.format != "mp4":
             raise InputError(f"--from-source writes MP4, not {self.format}.")
-        if self.timeline is not None and self.timeline.suffix.lower() != ".otio":
-            raise InputError(f"The timeline's name, {self.timeline}, must end in .otio.")
 
     def add(
         self,
@@ -54,18 +58,16 @@ class Printer:
             results, small, explained = zip(*rendered, strict=True) if rendered else ((), (), ())
             self._page.add(title, results, small, explained)
             thumbnails = [self._cut(searcher, r) for r in results] if self.from_source else [*small]
-        if self.timeline is not None:
-            self._moments += (replace(r, relevance=(), explanation=None) for r in results)
         if self.as_json:
             _show_json(query, results, thumbnails)
         else:
             if announce:
                 show(title)
             _show_table(results, thumbnails)
+            if self.explain:
+                _show_reasons(results)
 
-    def finish(self, searcher: "Searcher") -> None:
-        if self.timeline is not None:
-            tell(f"Timeline: {searcher.write_timeline(self._moments, self.timeline)}")
+    def finish(self) -> None:
         if self.renders:
             self._page.write(path := absolute(self.out or thumbnails_folder()) / "results.html")
             announce_page("Results page", path, self.open_page)
@@ -106,9 +108,9 @@ def _show_json(
     query: str | None, results: Sequence["Result"], thumbnails: Sequence[Path | None]
 ) -> None:
     pairs = zip(results, thumbnails, strict=True)
-    rows = [vars(r) | {"sure": r.sure, "thumbnail": thumbnail} for r, thumbnail in pairs]
+    rows = [result.to_dict() | {"thumbnail": thumbnail} for result, thumbnail in pairs]
     for row in rows:
-        del row["relevance"], row["evidence"], row["_made_with"]
+        del row["relevance"], row["evidence"], row["query"]
         for asked_for in ("explanation", "moments"):
             if row[asked_for] is None:
                 del row[asked_for]
@@ -140,8 +142,12 @@ def _show_table(results: Sequence["Result"], thumbnails: Sequence[Path | None]) 
         tell("Rough videos have had only the quick pass, so their thumbnails are stills.")
 
 
+def _show_reasons(results: Sequence["Result"]) -> None:
+    if results:
+        show("")
+    for rank, result in enumerate(results, 1):
+        show(f"{rank}. {result.why}")
+
+
 def _name(result: "Result") -> str:
-    short = path = result.path
-    if isinstance(path, Path) and path.is_relative_to(Path.cwd()):
-        short = path.relative_to(Path.cwd())
-    return f"{short}{' (offline)' * result.offline}{' (rough)' * result.rough}"
+    return short_path(result.path) + " (offline)" * result.offline + " (rough)" * result.rough

@@ -27,6 +27,8 @@ def indexed(tmp_path, computed):
         (["query", "  "], "The sentence is empty"),
         (["query"], "Give either a sentence"),
         (["query", "a dog", "--open", "--no-render"], "need what --no-render turns off"),
+        (["query", "a dog", "--export", "a.avi"], "a.avi must end in .mp4"),
+        (["mcp", "--out", "out"], "No videos are indexed"),
         (["eval", "."], "holds no .jsonl file"),
         (["summarize", "a.mp4", "--length", "long"], "Give a share"),
         (["eval", "summary", "."], "holds no tags"),
@@ -51,7 +53,7 @@ def test_a_store_made_from_an_empty_folder(tmp_path):
 @pytest.mark.usefixtures("indexed")
 def test_a_batch_names_the_keys_that_it_ignores(tmp_path, caplog):
     (batch := tmp_path / "b.jsonl").write_text('{"query": "a", "Video": "a", "not": "b", "k": 1}')
-    assert len(read_questions(None, batch, None, None, has_example=False)) == 1
+    assert len(read_questions(None, batch, None, None, needs_text=True)) == 1
     assert 'ignored "Video", "not", "k"' in caplog.text
 
 

@@ -1,0 +1,1 @@
+"""`gtpsearch mcp`: tools for an AI assistant, over the Model Context Protocol."""
