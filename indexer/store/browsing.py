@@ -12,9 +12,9 @@ import sqlalchemy as sa
 
 from gtpsearch.indexer.dates import local_time
 from gtpsearch.indexer.lines import Line
-from gtpsearch.indexer.sources.locations import locate, to_bytes
+from gtpsearch.indexer.sources.locations import Location, locate, to_bytes
 from gtpsearch.indexer.store.filters import DATE, Filters, conditions_of
-from gtpsearch.indexer.store.reader import Store, Video
+from gtpsearch.indexer.store.reader import Store, Video, in_folder
 from gtpsearch.indexer.store.schema import files, lines, tracks, videos
 
 _EARLIEST = sa.func.min(DATE).label("date")  # Copies of a video may differ.
@@ -85,6 +85,14 @@ def subfolders(store: Store, filters: Filters) -> dict[str, int]:
         inside = {(path[:end], video) for video, path, end in ends if end >= 0}
     counts = Counter(folder for folder, _ in inside)
     return {os.fsdecode(folder): counts[folder] for folder in sorted(counts, key=bytes.lower)}
+
+
+def trail_to(store: Store, folder: Location) -> list[Location]:
+    """The folders that lead to this one from the outermost that was indexed, and itself."""
+    query = sa.select(sa.func.min(sa.func.length(files.c.root))).where(in_folder(folder))
+    with store.connect() as connection:
+        shortest = connection.scalar(query) or 0
+    return [*(one for one in list(folder.parents)[::-1] if len(to_bytes(one)) >= shortest), folder]
 
 
 def tracks_of(store: Store, video: Video) -> list[Track]:

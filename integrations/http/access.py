@@ -17,6 +17,7 @@ COOKIE = "gtpsearch"
 MIN_TOKEN_CHARACTERS = 16
 
 _MAX_BODY_BYTES = 2**16
+_LARGER_BODIES = {"images": MAX_PICTURE_BYTES, "collections": 2**23, "exports": 2**23}
 _OPEN_ROUTES = ("/api/v1/health", "/api/v1/session", "/api/v1/docs", "/api/v1/openapi.json")
 _HEADERS = {
     "Cache-Control": "private, no-cache",
@@ -88,7 +89,7 @@ class Access:
             return 401, "This server needs its token."
         if "transfer-encoding" in headers:
             return 411, "Send the body with a Content-Length."
-        limit = MAX_PICTURE_BYTES if path == "/api/v1/images" else _MAX_BODY_BYTES
+        limit = _LARGER_BODIES.get(path.removeprefix("/api/v1/").partition("/")[0], _MAX_BODY_BYTES)
         if int(headers.get("content-length", 0)) > limit:
             return 413, f"The body is over the limit of {limit:,} bytes."
         return None

@@ -1,30 +1,46 @@
 """`gtpsearch serve`: the page, and the API under it."""
 
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from gtpsearch.gtp.errors import GoneError, GtpSearchError, InputError
+from gtpsearch.gtp.errors import FilterError, GoneError, GtpSearchError, InputError
 from gtpsearch.indexer.watching.handover import Handover
 from gtpsearch.integrations.http.access import COOKIE, Access, Token
 from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.routes.annotations import annotation_routes
+from gtpsearch.integrations.http.routes.collections import collection_routes
 from gtpsearch.integrations.http.routes.cuts import cut_routes
+from gtpsearch.integrations.http.routes.exports import export_routes
 from gtpsearch.integrations.http.routes.indexing import indexing_routes
 from gtpsearch.integrations.http.routes.operations import operation_routes
 from gtpsearch.integrations.http.routes.search import search_routes
+from gtpsearch.integrations.http.routes.store import store_routes
 from gtpsearch.integrations.http.routes.thumbnails import thumbnail_routes
 from gtpsearch.integrations.http.routes.videos import video_routes
 from gtpsearch.integrations.http.shapes import API, Health, SignIn
 from gtpsearch.integrations.reports.display import printable
 from gtpsearch.integrations.reports.pages import templates
+from gtpsearch.query.collections import ChangedError, NoCollectionError
 
+_ROUTES: tuple[Callable[[Library], APIRouter], ...] = (
+    search_routes,
+    video_routes,
+    cut_routes,
+    collection_routes,
+    export_routes,
+    annotation_routes,
+    thumbnail_routes,
+    operation_routes,
+)
+_STATUSES = {GoneError: 404, NoCollectionError: 404, ChangedError: 409, InputError: 422}
 _PAGE = Path(__file__).parent / "page"
 _SESSION_SECONDS = 30 * 24 * 3600
 _PAGE_TYPES = {
@@ -59,9 +75,9 @@ def search_app(library: Library, token: Token | None, handover: Handover | None 
         redoc_url=None,
         redirect_slashes=False,
     )
-    for routes in (search_routes, cut_routes, video_routes, annotation_routes, thumbnail_routes):
+    for routes in _ROUTES:
         app.include_router(routes(library))
-    app.include_router(operation_routes(library))
+    app.include_router(store_routes(library, needs_token=token is not None))
     app.include_router(indexing_routes(handover if token else None))
     app.mount("/page", _PageFiles(directory=_PAGE))
 
@@ -86,13 +102,17 @@ def search_app(library: Library, token: Token | None, handover: Handover | None 
         secure = request.headers.get("origin", "").startswith("https:")
         response.set_cookie(COOKIE, token.cookie, _SESSION_SECONDS, secure=secure, httponly=True)
 
+    @app.delete(f"{API}/session", status_code=204)
+    def sign_out(response: Response) -> None:
+        """Make this browser forget its cookie."""
+        response.delete_cookie(COOKIE)
+
     @app.exception_handler(GtpSearchError)
     @app.exception_handler(OSError)
     async def explain(_: Request, error: Exception) -> JSONResponse:
-        status = (
-            422 if isinstance(error, InputError) else 404 if isinstance(error, GoneError) else 503
-        )
-        return JSONResponse({"detail": printable(error)}, status)
+        status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 503)
+        field = {"field": error.field} if isinstance(error, FilterError) else {}
+        return JSONResponse({"detail": printable(error), **field}, status)
 
     @app.exception_handler(RequestValidationError)
     async def explain_shape(_: Request, error: RequestValidationError) -> JSONResponse:

@@ -3,6 +3,9 @@
 import asyncio
 import contextlib
 import queue
+import shlex
+import subprocess
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +20,7 @@ from gtpsearch.gtp.backbone.spec import backbone_files
 from gtpsearch.gtp.errors import NoStoreError
 from gtpsearch.gtp.runtimes.devices import CPU, resolve_device
 from gtpsearch.indexer.sources.locations import StrPath
+from gtpsearch.indexer.store.database import open_database
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.rough import rough_videos
 from gtpsearch.integrations.http.thumbnails.picks import Picks
@@ -60,6 +64,12 @@ class Library:
     @cached_property
     def picks(self) -> Picks:
         return Picks(self.store, lambda: self.searcher)
+
+    @cached_property
+    def index_command(self) -> str:
+        database = open_database(self._place)
+        quoted = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+        return f"gtpsearch index ~/Videos --store {quoted([database.name])}"
 
     @property
     def searcher(self) -> Searcher:

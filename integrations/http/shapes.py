@@ -1,5 +1,6 @@
 """The JSON of version 1 of the API. More keys may be added. Times are in seconds."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -26,7 +27,7 @@ PLAYABLE_TYPES = {
 }
 
 
-class _Sent(BaseModel):
+class Sent(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
@@ -49,7 +50,7 @@ class Progress(BaseModel):
         )
 
 
-class NewPaths(_Sent):
+class NewPaths(Sent):
     paths: list[str] = Field(min_length=1, max_length=MAX_PATHS, description="Absolute, or URLs.")
 
 
@@ -78,6 +79,8 @@ class StoreState(BaseModel):
     indexing: bool = Field(description="Whether an indexer is at work on the store.")
     rough: int = Field(description="How many videos have had only the quick pass.")
     progress: Progress | None = Field(description="If this server is the indexer.")
+    index_command: str = Field(description="A command that adds videos to this very store.")
+    needs_token: bool
 
 
 class VideoInfo(BaseModel):
@@ -103,7 +106,36 @@ class VideoInfo(BaseModel):
         )
 
 
+class VideoDetails(VideoInfo):
+    date: datetime = Field(description="When it was recorded, or else its file was last changed.")
+    width: int
+    height: int
+    fps: float
+    has_sound: bool
+    rough: bool
+    changed: bool = Field(description="Its file is there, but no longer as it was indexed.")
+
+
+class Transcript(BaseModel):
+    tracks: list[str] = Field(description="The names of all that the video has.")
+    lines: list[Line]
+
+
+class Group(BaseModel):
+    name: str
+    value: str = Field(description="For the filters: `folder`, or both `since` and `until`.")
+    videos: int
+
+
+class Overview(BaseModel):
+    videos: int = Field(description="How many pass the filters.")
+    months: list[Group] = Field(description="Newest first. Counted without `since` and `until`.")
+    folders: list[Group] = Field(description="Those in `folder`, or else those that were indexed.")
+    trail: list[str] = Field(description="`folder` and those above it, from the top down.")
+
+
 class Found(VideoInfo):
+    date: datetime | None = Field(description="When it was recorded, or else last changed.")
     score: float = Field(description="From 0 to 1. The cut-off is 0.5.")
     sure: bool = Field(description="It very likely matches. Otherwise it is a possible match.")
     rough: bool = Field(description="It has had only the quick pass, so its thumbnail is stills.")
@@ -112,6 +144,8 @@ class Found(VideoInfo):
     poster: float | None = Field(description="The time of its best frame.")
     moments: list[Clip] | None = Field(description="All that matches. Only with `moments`.")
     line: Line | None = Field(description="The words that matched, if any did.")
+    why: str = Field(description="Why the thumbnail shows these clips, in plain words.")
+    picked_by: list[str] = Field(description="What chose them: pictures, words, frames or people.")
     explanation: Explanation | None = Field(description="Only with `explain`.")
     relevance: list[float] = Field(description="Over the video in equal steps; 1 is its best.")
     urls: dict[str, str] = Field(description="Of the thumbnail, by format: mp4, webp, gif, poster.")
@@ -127,7 +161,7 @@ class Results(BaseModel):
     next_offset: int | None = Field(description="Null when there are no more.")
 
 
-class SummaryRequest(_Sent):
+class SummaryRequest(Sent):
     query: str | None = Field(None, description="Concepts between commas, or a sentence.")
     length: str | None = Field(None, description='Such as "2%" or "90s".')
 
@@ -142,7 +176,7 @@ class SummaryInfo(BaseModel):
     findings: str = Field(description="Which concepts were found, in words.")
 
 
-class NewTask(_Sent):
+class NewTask(Sent):
     video: str = Field(description="A video's id.")
     query: str
 
@@ -158,6 +192,7 @@ class TaskInfo(BaseModel):
     query: str
     thumbnails: dict[str, list[int]] = Field(description="The starts that each annotator chose.")
     consistency: float | None = Field(description="The mean IoU over all pairs of annotators.")
+    shown: list[str] = Field(description="The annotators whose choice a search shows.")
 
     @classmethod
     def of(cls, task: Task) -> Self:
@@ -167,6 +202,7 @@ class TaskInfo(BaseModel):
             query=task.sentence,
             thumbnails=task.starts,
             consistency=task.consistency,
+            shown=task.shown,
         )
 
 
@@ -175,5 +211,5 @@ class Queue(BaseModel):
     waiting: int
 
 
-class SignIn(_Sent):
+class SignIn(Sent):
     token: str

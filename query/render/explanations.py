@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 import math
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement
@@ -20,6 +21,8 @@ from gtpsearch.query.render.cuts import stills
 from gtpsearch.query.result import Explanation, Result, Table
 
 _MOST_PICTURES = 20
+_NOTE_LETTERS = 115
+_EVEN_SHARES = 3  # The graph's scale reaches at least this many times an even share.
 _LEFT, _WIDTH, _RIGHT = 96, 760, 84
 _ROW, _GRAPH_HEIGHT, _MARK = 20, 480, "#d9480f"
 
@@ -27,7 +30,7 @@ _ROW, _GRAPH_HEIGHT, _MARK = 20, 480, "#d9480f"
 def render_explanation(store: Store, result: Result, folder: Path) -> Path:
     if (explanation := result.explanation) is None:
         raise InputError("This result has no explanation. Search with explain=True.")
-    content = (result.clips, explanation, proxy_edition(store, result.id))
+    content = (result.clips, result.why, explanation, proxy_edition(store, result.id))
     digest = hashlib.sha256(repr(content).encode()).hexdigest()[:10]
     if not (path := folder / f"{result.id}-explanation-{digest}.svg").exists():
         drawing = _Drawing(store, result, explanation)
@@ -41,7 +44,7 @@ class _Drawing:
 
     def __init__(self, store: Store, result: Result, explanation: Explanation) -> None:
         self._of, self._y = explanation, 0.0
-        self._picks = {clip.start for clip in result.clips}
+        self._picks, self._notes = {clip.start for clip in result.clips}, _notes(result)
         self._column = _WIDTH / len(explanation.starts)
         self._step = math.ceil(len(explanation.starts) / _MOST_PICTURES)
         middles = (start + CLIP_SECONDS / 2 for start in explanation.starts[:: self._step])
@@ -53,11 +56,17 @@ class _Drawing:
 
     def draw(self) -> Element:
         self._add("rect", width="100%", height="100%", fill="white")
+        for line in (line for note in self._notes for line in textwrap.wrap(note, _NOTE_LETTERS)):
+            self._y += _ROW
+            self._text(line, _LEFT, self._y, font_size=13)
         if self._of.words:
             self._heading("Attention: the share of each clip's attention that goes to a word")
+            self._legend(1)
             self._rows(self._of.attention, self._of.words)
         self._heading("Graph: the share that each clip (row) takes from every clip (column)")
-        self._heat_map(self._of.graph, _GRAPH_HEIGHT)
+        most = max(np.max(self._of.graph), min(1, _EVEN_SHARES / len(self._of.starts)))
+        self._heat_map(self._of.graph, _GRAPH_HEIGHT, most)
+        self._legend(most)
         for place, url in enumerate(self._pictures):
             top, size = self._cell(place, _GRAPH_HEIGHT)
             self._picture(url, _LEFT - 60, self._y + top, 56, size)
@@ -68,7 +77,7 @@ class _Drawing:
             what = "stop" if taken == len(self._of.starts) else clock(self._of.starts[taken])
             self._text(f"{what}  {row[taken]:.0%}", _LEFT + _WIDTH + 6, self._y + _ROW * step + 14)
         steps = [f"step {step}" for step in range(1, len(self._of.pointer) + 1)]
-        self._rows(tuple(row[:-1] for row in self._of.pointer), steps, bounds=(0, 1))
+        self._rows(tuple(row[:-1] for row in self._of.pointer), steps)
         width, height = _LEFT + _WIDTH + _RIGHT, round(self._y) + 12
         self._svg.attrib |= {"width": str(width), "viewBox": f"0 0 {width} {height}"}
         return self._svg
@@ -95,27 +104,23 @@ class _Drawing:
         clips, first = len(self._of.starts), place * self._step
         return length * first / clips, length * min(self._step, clips - first) / clips
 
-    def _rows(
-        self, table: Table, labels: Sequence[str], bounds: tuple[float, float] | None = None
-    ) -> None:
-        self._heat_map(table, _ROW * len(table), bounds)
+    def _rows(self, table: Table, labels: Sequence[str]) -> None:
+        self._heat_map(table, _ROW * len(table), 1)
         for label in labels:
             self._text(label, _LEFT - 6, self._y + 14, text_anchor="end")
             self._y += _ROW
 
-    def _heat_map(
-        self, table: Table, height: float, bounds: tuple[float, float] | None = None
-    ) -> None:
-        values = np.array(table)
-        low, high = bounds or (values.min(), values.max())
-        shades = Image.fromarray((255 * (values - low) / max(high - low, 1e-9)).astype(np.uint8))
+    def _heat_map(self, table: Table, height: float, most: float) -> None:
+        """From zero, so that values that are nearly equal look so."""
+        shades = Image.fromarray((255 * np.array(table) / most).clip(0, 255).astype(np.uint8))
         coloured = ImageOps.colorize(shades, "#f3f6fa", "#08306b", "#6baed6")
         place = {"x": _LEFT, "y": self._y, "width": _WIDTH, "height": height}
         sharp = {"preserveAspectRatio": "none", "style": "image-rendering: pixelated"}
         self._add("image", href=_url(coloured, "png"), **place, **sharp)
-        if bounds is None:
-            self._text(f"dark {high:.1%}", _LEFT + _WIDTH + 6, self._y + 14)
-            self._text(f"light {low:.1%}", _LEFT + _WIDTH + 6, self._y + 30)
+
+    def _legend(self, most: float) -> None:
+        self._text(f"dark {most:.0%}", _LEFT + _WIDTH + 6, self._y + 14)
+        self._text("light 0%", _LEFT + _WIDTH + 6, self._y + 30)
 
     def _picture(self, url: str, x: float, y: float, width: float, height: float) -> None:
         place = {"x": x, "y": y, "width": width, "height": height}
@@ -128,6 +133,16 @@ class _Drawing:
     def _add(self, tag: str, **attributes: object) -> Element:
         named = {name.replace("_", "-"): str(value) for name, value in attributes.items()}
         return SubElement(self._svg, tag, named)
+
+
+def _notes(result: Result) -> list[str]:
+    about = "The maps show how the network picks clips. Orange marks those of the thumbnail."
+    if "pictures" not in result.picked_by:
+        about = (
+            "The network did not choose these clips, which orange marks. The maps show only what "
+            "it would have picked."
+        )
+    return [result.why, about]
 
 
 def _url(picture: Image.Image, format: str) -> str:

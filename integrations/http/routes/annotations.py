@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Response
 from gtpsearch.gtp.timeline import clips_starting_at
 from gtpsearch.indexer.store.annotations import Annotations
 from gtpsearch.integrations.http.library import Library
+from gtpsearch.integrations.http.routes.parameters import Number
 from gtpsearch.integrations.http.shapes import API, NewAnnotation, NewTask, Queue, TaskInfo
 
 
@@ -14,9 +15,20 @@ def annotation_routes(library: Library) -> APIRouter:
     router = APIRouter(prefix=API)
 
     @router.get("/tasks")
-    def tasks() -> list[TaskInfo]:
-        """Every task, with what each annotator chose."""
-        return list(map(TaskInfo.of, Annotations(library.store).all()))
+    def tasks(video: str | None = None, query: str | None = None) -> list[TaskInfo]:
+        """Every task, or those of a video or a sentence, with what each annotator chose."""
+        among = None if video is None else library.video(video)
+        return list(map(TaskInfo.of, Annotations(library.store).all(among, query)))
+
+    @router.delete("/tasks/{number}", status_code=204)
+    def remove_task(number: Number) -> None:
+        """Take a task out of the queue, with all that was chosen for it."""
+        Annotations(library.store).remove_task(number)
+
+    @router.delete("/tasks/{number}/annotations", status_code=204)
+    def withdraw(number: Number, annotator: str) -> None:
+        """Take back what one annotator chose."""
+        Annotations(library.store).withdraw(number, annotator)
 
     @router.post("/tasks")
     def add_task(task: NewTask) -> TaskInfo:

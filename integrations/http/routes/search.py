@@ -1,20 +1,28 @@
-"""The routes that search. One set of parameters gives results, a timeline or an explanation."""
+"""The routes that search. Without a sentence or an example, they list the library."""
 
 import asyncio
+import math
+from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import FileResponse
 
+from gtpsearch.indexer.store.browsing import dates_of
+from gtpsearch.indexer.store.filters import Filters
 from gtpsearch.integrations.http.library import Library
-from gtpsearch.integrations.http.routes.parameters import SearchParameters, image_parameter
+from gtpsearch.integrations.http.routes.parameters import (
+    PageParameters,
+    SearchParameters,
+    answer,
+    image_parameter,
+)
 from gtpsearch.integrations.http.shapes import API, Found, ImageInfo, Results, VideoInfo
 from gtpsearch.integrations.http.uploads import Uploads
 from gtpsearch.query import Result
 from gtpsearch.query.example import read_picture
 from gtpsearch.query.render.explanations import render_explanation
 from gtpsearch.query.render.thumbnails import MEDIA_TYPES, SUFFIXES, Thumbnail
-from gtpsearch.query.render.timelines import timeline
 from gtpsearch.query.request import MAX_RESULTS
 
 _URL_SECONDS = 24 * 3600  # A page may stay open all day.
@@ -26,22 +34,22 @@ Asked = Annotated[SearchParameters, Query()]
 def search_routes(library: Library) -> APIRouter:
     router, uploads = APIRouter(prefix=API), Uploads()
 
-    async def answer(asked: SearchParameters) -> list[Result]:
-        names_video = asked.video is not None or asked.like is not None  # That reads the store.
-        request = (
-            await asyncio.to_thread(asked.request, library)
-            if names_video
-            else asked.request(library)
-        )
-        return await library.search(request)
+    async def page(asked: PageParameters, query: str | None, last: float) -> Results:
+        results = await answer(library, asked)
+        dates = await asyncio.to_thread(_dates, library, results, asked) if results else {}
+        found = [_found(library, one, dates.get(one.id), asked.height) for one in results]
+        more = len(found) == asked.k and (end := asked.offset + asked.k) < last
+        return Results(query=query, results=found, next_offset=end if more else None)
 
     @router.get("/search")
     async def search(asked: Asked) -> Results:
-        """Find videos, best first, each with a thumbnail of what was asked for."""
-        found = [_found(library, result, asked.height) for result in await answer(asked)]
-        end = asked.offset + asked.k
-        more = asked.video is None and len(found) == asked.k and end < MAX_RESULTS
-        return Results(query=asked.query, results=found, next_offset=end if more else None)
+        """Find videos, best first, each with a thumbnail. Filters alone give the newest."""
+        return await page(asked, asked.query, MAX_RESULTS if asked.video is None else 0)
+
+    @router.get("/videos")
+    async def videos(asked: Annotated[PageParameters, Query()]) -> Results:
+        """The videos that pass any filters, newest first, each with a typical thumbnail."""
+        return await page(asked, None, math.inf)
 
     @router.post("/images")
     async def images(request: Request) -> ImageInfo:
@@ -54,17 +62,11 @@ def search_routes(library: Library) -> APIRouter:
         async with uploads.body_of(request) as content:
             return ImageInfo(image=await asyncio.to_thread(embed, content))
 
-    @router.get("/timeline.otio", response_class=Response)
-    async def otio(asked: Asked) -> Response:
-        """A search's spans, or with `moments` those, as an OpenTimelineIO file."""
-        results = await answer(asked)
-        text = await asyncio.to_thread(timeline, library.store, asked.query or "gtpsearch", results)
-        return Response(text, media_type="application/vnd.pixar.opentimelineio+json")
-
     @router.get("/explanation.svg", response_class=FileResponse)
     async def explanation(asked: Asked) -> FileResponse:
         """The attention, graph and pointer behind the thumbnail of a search's first result."""
-        if not (results := await answer(asked.model_copy(update={"k": 1, "explain": True}))):
+        explained = asked.model_copy(update={"k": 1, "explain": True})
+        if not (results := await answer(library, explained)):
             raise HTTPException(404, "This search has no result.")
         cache = library.cache
         path = await asyncio.to_thread(render_explanation, library.store, results[0], cache.folder)
@@ -74,13 +76,20 @@ def search_routes(library: Library) -> APIRouter:
     return router
 
 
-def _found(library: Library, result: Result, height: int | None) -> Found:
+def _dates(library: Library, results: list[Result], asked: PageParameters) -> dict[str, datetime]:
+    """Of a video's copies, those count that pass the filters on the date."""
+    filters = Filters(since=asked.since, until=asked.until)
+    return dates_of(library.store, [result.id for result in results], filters)
+
+
+def _found(library: Library, result: Result, date: datetime | None, height: int | None) -> Found:
     def url(format: str) -> str:
         name = Thumbnail.of(result, format, height).name
         return library.signer.signed_target(name, _URL_SECONDS, SUFFIXES[format][1:])
 
     return Found(
         **dict(VideoInfo.of(result.id, result.path, result.duration, result.offline)),
+        date=date,
         score=result.score,
         sure=result.sure,
         rough=result.rough,
@@ -89,6 +98,8 @@ def _found(library: Library, result: Result, height: int | None) -> Found:
         poster=result.poster,
         moments=None if result.moments is None else list(result.moments),
         line=result.line,
+        why=result.why,
+        picked_by=list(result.picked_by),
         relevance=list(result.relevance),
         explanation=result.explanation,
         urls={format: url(format) for format in SUFFIXES},

@@ -1,56 +1,51 @@
-"""The routes that show the store and its videos. A file is only ever named by its video's id."""
+"""The routes that show one video. A file is only ever named by its video's id."""
 
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import FileResponse
 
-from gtpsearch.gtp.errors import NoStoreError, ProxyVideoError
+from gtpsearch.gtp.errors import ProxyVideoError
 from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_span
 from gtpsearch.indexer.layout import proxy_video_name
-from gtpsearch.indexer.sources.locations import is_reachable
+from gtpsearch.indexer.store.filters import Filters
 from gtpsearch.indexer.store.records import proxy_edition
-from gtpsearch.indexer.store.rough import rough_count
 from gtpsearch.integrations.http.library import Library, cache_control
-from gtpsearch.integrations.http.shapes import API, PLAYABLE_TYPES, Progress, StoreState, VideoInfo
+from gtpsearch.integrations.http.shapes import (
+    API,
+    PLAYABLE_TYPES,
+    Transcript,
+    VideoDetails,
+    VideoInfo,
+)
 from gtpsearch.integrations.reports.display import printable
+from gtpsearch.query.catalogue import described, transcript
 from gtpsearch.query.render.thumbnails import Thumbnail
 from gtpsearch.query.result import Clip
 
-_MAX_FOLDERS = 1000
 _STILL_SECONDS = 24 * 3600
 
 
 def video_routes(library: Library) -> APIRouter:
     router = APIRouter(prefix=API)
 
-    @router.get("/status")
-    def status() -> StoreState:
-        """What the store holds. One that does not exist yet is empty."""
-        try:
-            videos, duration = library.store.totals()
-        except NoStoreError:
-            return StoreState(videos=0, duration=0, indexing=False, rough=0, progress=None)
-        return StoreState(
-            videos=videos,
-            duration=duration,
-            indexing=library.store.database.is_locked(),
-            rough=rough_count(library.store),
-            progress=Progress.of(library.watcher.progress if library.watcher else None),
-        )
-
-    @router.get("/folders")
-    def folders() -> list[str]:
-        """Folders to filter by: the 1,000 nearest to the top that hold videos, or lead to some."""
-        return [printable(folder) for folder in library.store.folders()[:_MAX_FOLDERS]]
-
     @router.get("/videos/{video_id}")
-    def video(video_id: str) -> VideoInfo:
+    def video(video_id: str) -> VideoDetails:
         """One video."""
-        found = library.video(video_id)
-        if (path := library.store.path_of(found)) is None:
+        store, stored = library.store, library.video(video_id)
+        if (found := next(described(store, [stored], Filters()), None)) is None:
             raise HTTPException(404, "This video is not in the store.")
-        return VideoInfo.of(found.id, path, found.duration_seconds, not is_reachable(path))
+        is_here = isinstance(found.path, Path) and not found.offline
+        changed = is_here and store.unchanged_source(found.id) is None
+        info = dict(VideoInfo.of(found.id, found.path, found.duration, found.offline))
+        unplayable = {"source": None} if changed else {}
+        return VideoDetails(**vars(found) | info | unplayable, changed=changed)
+
+    @router.get("/videos/{video_id}/transcript")
+    def words(video_id: str, track: int = 0) -> Transcript:
+        """What is said, in time order. Tracks of subtitles come first, then recognised speech."""
+        names, lines = transcript(library.store, library.video(video_id), track)
+        return Transcript(tracks=list(map(printable, names)), lines=lines)
 
     @router.get("/videos/{video_id}/source", response_class=FileResponse)
     def source(video_id: str) -> FileResponse:
