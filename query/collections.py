@@ -1,5 +1,6 @@
 """Collections: named lists of cuts, kept in the store."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,10 +12,11 @@ from gtpsearch.indexer.sources.locations import from_stored
 from gtpsearch.indexer.store import collections as table
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.query.cut import Cut, cuts_of
-from gtpsearch.query.render.thumbnails import playable
-from gtpsearch.query.result import Clip, Result
+from gtpsearch.query.result import Result
 
 MAX_CUTS = 1000
+
+_ID = re.compile("[0-9A-Za-z]{1,64}")
 
 
 class NoCollectionError(InputError, KeyError):
@@ -55,7 +57,7 @@ class Collections(MutableMapping[str, Sequence[Cut]]):
         return self.read(name).cuts
 
     def __setitem__(self, name: str, items: Iterable[Cut | Result]) -> None:
-        cuts = cuts_of(items)
+        cuts = _checked(items)
         self.change(name, lambda _: cuts)
 
     def __delitem__(self, name: str | int) -> None:
@@ -63,7 +65,7 @@ class Collections(MutableMapping[str, Sequence[Cut]]):
 
     def add(self, name: str, items: Iterable[Cut | Result]) -> tuple[Cut, ...]:
         """Put cuts or results at the end, and give all its cuts. A new name makes a collection."""
-        cuts = cuts_of(items)
+        cuts = _checked(items)
         return self.change(name, lambda before: [*before, *cuts]).cuts
 
     def read(self, which: str | int) -> Collection:
@@ -118,13 +120,24 @@ class Collections(MutableMapping[str, Sequence[Cut]]):
         for cut in cuts:
             video = videos.get(cut.id)
             path = (video and paths.get(video.number)) or known.get(cut.id) or cut.path
-            if path is None:
+            if path is None or not _ID.fullmatch(cut.id):
                 raise InputError(f"No video in the store has the id {cut.id!r:.40}.")
             if len(cut.note) > MAX_SENTENCE_CHARACTERS:
                 raise InputError(f"A note is over the limit of {MAX_SENTENCE_CHARACTERS} letters.")
             note = cut.note.encode(errors="replace").decode()
             duration = video.duration_seconds if video else MAX_DURATION_SECONDS
-            (span,) = playable([Clip(float(cut.start), float(cut.end), 1)], duration)
-            times = {"start": span.start, "end": span.end}
+            if not (0 <= cut.start < cut.end and cut.start < duration):
+                raise InputError(
+                    f"Cannot keep a cut from {cut.start:g} to {cut.end:g} s. It must end after it "
+                    f"starts, and start inside the video's {duration:g} s."
+                )
+            times = {"start": float(cut.start), "end": float(min(cut.end, duration))}
             entries.append({"id": cut.id, **times, "note": note, "path": str(path)})
         return entries
+
+
+def _checked(items: Iterable[Cut | Result]) -> list[Cut]:
+    given = list(items)
+    if wrong := [item for item in given if not isinstance(item, Cut | Result)]:
+        raise InputError(f"Each item must be a Cut or a Result, and {wrong[0]!r:.60} is neither.")
+    return cuts_of(given)

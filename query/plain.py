@@ -1,7 +1,7 @@
 """Turn what a `Searcher` gives into JSON."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import is_dataclass
 from datetime import datetime
 from typing import Any
@@ -25,6 +25,6 @@ def plain(value: Any) -> Any:
         return plain(fields | ({"sure": value.sure} if hasattr(value, "sure") else {}))
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, Iterable):
         return list(map(plain, value))
     return value.isoformat() if isinstance(value, datetime) else str(value)

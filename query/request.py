@@ -52,6 +52,9 @@ class SearchRequest:
         if self.image is not None and self.like is not None:
             raise InputError("Give one example: an image, or a video to be like.")
         if not (self._asks_something or self.typical or self.is_listing):
+            if self.not_ or self.videos is not None:
+                name = "not" if self.not_ else "video"
+                raise InputError(f'Give a sentence or an example: "{name}" cannot stand alone.')
             raise InputError("Give a sentence, an image, a video to be like, or a filter.")
         if self.at and self.like is None:
             raise InputError('"at" is a time in the video to be like, and there is none.')

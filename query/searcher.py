@@ -1,6 +1,7 @@
 """`Searcher`: the one way to search, for programs, commands, the server, the hook and `eval`."""
 
 import contextlib
+import inspect
 import itertools
 import logging
 import math
@@ -128,6 +129,9 @@ class Searcher:
         if isinstance(searches, str | Mapping):
             raise InputError('Give a list of searches, such as ["a dog", "a cat"].')
         asked = [shared | ({"query": s} if isinstance(s, str) else dict(s)) for s in searches]
+        known = inspect.signature(self._request).parameters
+        if unknown := [name for one in asked for name in one if name not in known]:
+            raise InputError(f'A search has no "{unknown[0]}". It takes {", ".join(known)}.')
         requests = [self._request(**arguments) for arguments in asked]
         answers: Answers = []
         for first in range(0, len(requests), _SEARCHES_PER_CALL):

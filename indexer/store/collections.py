@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from gtpsearch.gtp.errors import StoreError
+from gtpsearch.gtp.errors import InputError, StoreError
 from gtpsearch.gtp.text import clean_name
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.schema import collections
@@ -27,14 +27,17 @@ def all_rows(store: Store) -> list[Row]:
 
 def row_of(store: Store, which: int | str) -> Row | None:
     """By its number, or by its name in any case."""
-    is_number = isinstance(which, int)
-    column, value = ("number", which) if is_number else ("key", _named(str(which))["key"])
+    try:
+        column, value = ("number", which) if isinstance(which, int) else ("key", _key(which))
+    except InputError:  # None can have such a name.
+        return None
     return next(iter(_rows(store, collections.c[column] == value)), None)
 
 
 def save(store: Store, before: Row | None, name: str, cuts: list[dict[str, Any]]) -> Row | None:
     """None if the row is no longer as `before`, or another has the name. Then nothing changes."""
-    values = {**_named(name), "cuts": json.dumps(cuts), "revision": 1}
+    name = clean_name(name, "the collection")
+    values = {"name": name, "key": _key(name), "cuts": json.dumps(cuts), "revision": 1}
     statement: sa.Insert | sa.Update = collections.insert()
     if before:
         statement = collections.update().filter_by(number=before.number, revision=before.revision)
@@ -58,9 +61,8 @@ def delete(store: Store, row: Row) -> None:
         connection.execute(collections.delete().filter_by(number=row.number))
 
 
-def _named(text: str) -> dict[str, str]:
-    name = clean_name(text, "the collection")
-    return {"name": name, "key": name.casefold()}
+def _key(name: str) -> str:
+    return clean_name(name, "the collection").casefold()
 
 
 def _rows(store: Store, condition: sa.ColumnElement[bool]) -> list[Row]:

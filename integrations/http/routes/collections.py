@@ -23,7 +23,7 @@ class NewCut(BaseModel):
     start: float = Field(allow_inf_nan=False)
     end: float = Field(allow_inf_nan=False, description="Just after its last frame.")
     note: str = Field("", description="The search that found it, or any other text.")
-    name: str = Field("", description="Needed only to put back a cut whose video is gone.")
+    name: str = Field("", max_length=4096, description="To put back a cut whose video is gone.")
 
     def cut(self) -> Cut:
         path = Path(self.name) if self.name else None
@@ -122,6 +122,6 @@ def _cut_info(cut: Cut, *, gone: bool) -> CutInfo:
         end=cut.end,
         note=cut.note,
         name=printable(cut.path.name),
-        offline=not is_reachable(cut.path),
+        offline=gone or not is_reachable(cut.path),
         gone=gone,
     )

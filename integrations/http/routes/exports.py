@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from gtpsearch.gtp.errors import GtpSearchError, InputError
 from gtpsearch.gtp.text import MAX_SENTENCE_CHARACTERS
+from gtpsearch.gtp.timeline import seconds_of
 from gtpsearch.integrations.http.exports import Exports, Job, Order
 from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.routes.collections import NewCut
@@ -21,7 +22,6 @@ from gtpsearch.integrations.reports.display import printable
 from gtpsearch.query.collections import MAX_CUTS, Collections
 from gtpsearch.query.cut import cuts_of
 from gtpsearch.query.export import export
-from gtpsearch.query.request import seconds_at
 
 _MEDIA_TYPES = {
     "mp4": "video/mp4",
@@ -66,7 +66,11 @@ def export_routes(library: Library) -> APIRouter:
         elif sent.collection is not None:
             kept = await asyncio.to_thread(Collections(library.store).read, sent.collection)
             cuts, name = list(kept.cuts), name or kept.name
-        order = Order(cuts, sent.format, name or "gtpsearch", seconds_at(sent.handles, "handles"))
+        if not cuts:
+            raise InputError("There are no cuts to export.")
+        if (handles := seconds_of(sent.handles)) is None:
+            raise InputError(f'"handles" is {sent.handles!r}. Give a time such as 0.5 or 2s.')
+        order = Order(cuts, sent.format, name or "gtpsearch", handles)
         return _info(await asyncio.to_thread(exports.start, order))
 
     @router.get("/exports/{export_id}")
@@ -80,6 +84,7 @@ def export_routes(library: Library) -> APIRouter:
         job = exports.job(export_id)
         await asyncio.wait([waiting := asyncio.wrap_future(job.outcome)])
         if job.is_cancelled:
+            waiting.exception()  # Or asyncio would log that nobody had looked at it.
             raise HTTPException(404, "This export was cancelled.")
         waiting.result()
         return FileResponse(job.path, media_type=_MEDIA_TYPES[job.order.format])

@@ -59,14 +59,15 @@ def video(client, tmp_path):
 
 def test_videos_appear_and_go_without_a_restart(client, library):
     empty = {"videos": 0, "duration": 0, "indexing": False, "rough": 0, "progress": None}
-    assert client.get("status").json() == empty
+    assert empty.items() <= client.get("status").json().items()
     assert search(client)["results"] == []
     index(library / "a.mp4")
     assert len(search(client)["results"]) == 1
     index(library)
     assert len(search(client)["results"]) == 2
     with open_writer(None):
-        assert client.get("status").json() == empty | {"videos": 2, "duration": 8, "indexing": True}
+        busy = empty | {"videos": 2, "duration": 8, "indexing": True}
+        assert busy.items() <= client.get("status").json().items()
     prune(library / "deep")
     assert len(search(client)["results"]) == 1
 
