@@ -27,7 +27,8 @@ _WIDEST_SHAPE = 4
 _OPTIONS = {
     "preset": "veryfast",
     "forced-idr": "1",
-    "x264-params": "keyint=infinite:scenecut=0:bframes=0",
+    # Without cpu-independent, x264's AVX-512 code gives bytes that depend on what the heap held.
+    "x264-params": "keyint=infinite:scenecut=0:bframes=0:cpu-independent=1",
 }
 
 
