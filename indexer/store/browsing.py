@@ -1,24 +1,29 @@
 """Look through a store without a search: by date, by folder, and a video's words in order."""
 
+import itertools
 import os
 import re
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from gtpsearch.indexer.dates import local_time
 from gtpsearch.indexer.lines import Line
-from gtpsearch.indexer.sources.locations import Location, locate, to_bytes
+from gtpsearch.indexer.sources.locations import Location, from_stored, locate, to_bytes
 from gtpsearch.indexer.store.filters import DATE, Filters, conditions_of
 from gtpsearch.indexer.store.reader import Store, Video, in_folder
 from gtpsearch.indexer.store.schema import files, lines, tracks, videos
 
 _EARLIEST = sa.func.min(DATE).label("date")  # Copies of a video may differ.
 _DATED = sa.select(videos.c.number, _EARLIEST).join(files).group_by(videos.c.number)
+_COUNT = sa.func.count(files.c.video.distinct())
+_LARGE_SHARE = 0.25
+_ROWS_AT_ONCE = 250  # Many more at once would set off the garbage collector.
 
 
 @dataclass(frozen=True)
@@ -31,8 +36,9 @@ class Track:
 
 def newest(store: Store, filters: Filters, offset: int, count: int | None) -> list[Video]:
     """The videos that pass, newest first."""
-    query = _DATED.where(*conditions_of(filters)).order_by(_EARLIEST.desc(), videos.c.number.desc())
     with store.connect() as connection:
+        query = _DATED.where(*_conditions(connection, filters))
+        query = query.order_by(_EARLIEST.desc(), videos.c.number.desc())
         numbers = connection.scalars(query.offset(offset).limit(count)).all()
     found = store.videos(None if count is None else numbers)
     return [found[number] for number in numbers if number in found]
@@ -47,24 +53,25 @@ def dates_of(store: Store, ids: Collection[str], filters: Filters) -> dict[str, 
 
 
 def count_of(store: Store, filters: Filters) -> int:
-    query = sa.select(sa.func.count(files.c.video.distinct())).select_from(videos.join(files))
     with store.connect() as connection:
-        return connection.execute(query.where(*conditions_of(filters))).scalar_one()
+        return connection.execute(_passing(connection, filters, _COUNT)).scalar_one()
 
 
 def months(store: Store, filters: Filters) -> dict[str, int]:
-    """How many videos that pass each month has, such as "2019-07". The newest come first."""
+    """How many videos that pass each month has, such as "2019-07". The newest come first.
 
-    def month_of(row: Sequence[float]) -> str:
-        return local_time(row[1]).date().isoformat()[:7]
-
-    query = sa.select(videos.c.number, DATE).join(files).where(*conditions_of(filters))
+    Only Python knows this machine's time zone, so the rows are sorted into months here.
+    """
     with store.connect() as connection:
-        rows = connection.execute(query.order_by(DATE)).all()
-    counts, end = {}, len(rows)
+        query = sa.select(files.c.video, DATE).select_from(files.join(videos))
+        query = query.where(*_conditions(connection, filters))
+        rows = itertools.chain.from_iterable(connection.execute(query).partitions(_ROWS_AT_ONCE))
+        numbers, dates = np.fromiter(itertools.chain.from_iterable(rows), float).reshape(-1, 2).T
+    order = dates.argsort()
+    numbers, dates, counts, end = numbers[order], dates[order].tolist(), {}, len(order)
     while end:
-        start = bisect_left(rows, month := month_of(rows[end - 1]), hi=end - 1, key=month_of)
-        counts[month], end = len({number for number, _ in rows[start:end]}), start
+        start = bisect_left(dates, month := _month_of(dates[end - 1]), hi=end - 1, key=_month_of)
+        counts[month], end = len(set(numbers[start:end].tolist())), start
     return counts
 
 
@@ -73,26 +80,30 @@ def subfolders(store: Store, filters: Filters) -> dict[str, int]:
 
     Without a folder, they are the outermost of those that were indexed.
     """
-    query = sa.select(files.c.video, files.c.path, files.c.root).join(videos)
+    folder: sa.ColumnElement[bytes]
     with store.connect() as connection:
-        rows = connection.execute(query.where(*conditions_of(filters))).all()
-    if filters.folder is None:
-        tops = _outermost({root for _, _, root in rows})
-        inside = {(tops[root], video) for video, _, root in rows}
-    else:
-        start = len(prefix := to_bytes(locate(filters.folder) / "x")[:-1])
-        ends = ((video, path, path.find(prefix[-1:], start)) for video, path, _ in rows)
-        inside = {(path[:end], video) for video, path, end in ends if end >= 0}
-    counts = Counter(folder for folder, _ in inside)
-    return {os.fsdecode(folder): counts[folder] for folder in sorted(counts, key=bytes.lower)}
+        if filters.folder is None:
+            tops = _outermost(set(connection.scalars(sa.select(files.c.root).distinct())))
+            inner = {root: top for root, top in tops.items() if root != top}
+            folder = (
+                sa.case(inner, value=files.c.root, else_=files.c.root) if inner else files.c.root
+            )
+        else:
+            folder = _next_folder(connection, locate(filters.folder))
+        rows = _passing(connection, filters, folder.label("folder"), files.c.video).subquery()
+        query = sa.select(rows.c.folder, sa.func.count(rows.c.video.distinct()))
+        counts = dict(connection.execute(query.group_by(rows.c.folder)).all())
+    counts.pop(None, None)
+    return {os.fsdecode(one): counts[one] for one in sorted(counts, key=bytes.lower)}
 
 
 def trail_to(store: Store, folder: Location) -> list[Location]:
     """The folders that lead to this one from the outermost that was indexed, and itself."""
-    query = sa.select(sa.func.min(sa.func.length(files.c.root))).where(in_folder(folder))
+    least = sa.func.min(sa.func.length(files.c.root))
     with store.connect() as connection:
-        shortest = connection.scalar(query) or 0
-    return [*(one for one in list(folder.parents)[::-1] if len(to_bytes(one)) >= shortest), folder]
+        shortest = connection.scalar(_passing(connection, Filters(folder=folder), least)) or 0
+    above = (from_stored(str(one)) for one in list(folder.parents)[::-1])
+    return [*(one for one in above if len(to_bytes(one)) >= shortest), folder]
 
 
 def tracks_of(store: Store, video: Video) -> list[Track]:
@@ -117,6 +128,45 @@ def lines_of(store: Store, track: Track) -> list[Line]:
     query = query.where(lines.c.start >= 0).order_by(lines.c.start, lines.c.number)
     with store.connect() as connection:
         return [Line(*row) for row in connection.execute(query)]
+
+
+def _passing(
+    connection: sa.Connection, filters: Filters, *columns: sa.ColumnElement[Any]
+) -> "sa.Select[Any]":
+    """Of the files that pass. A folder alone needs no join, which would take most of the time."""
+    only_folder = filters == Filters(folder=filters.folder)
+    query = sa.select(*columns).select_from(files if only_folder else files.join(videos))
+    return query.where(*_conditions(connection, filters))
+
+
+def _conditions(connection: sa.Connection, filters: Filters) -> list[sa.ColumnElement[bool]]:
+    """SQLite would jump about the table for a large folder, and reading all of it is quicker."""
+    if filters.folder is None or connection.dialect.name != "sqlite":
+        return conditions_of(filters)
+    inside = in_folder(locate(filters.folder))
+    count = sa.select(sa.func.count()).select_from(files)
+    held, total = (connection.execute(one).scalar_one() for one in (count.where(inside), count))
+    if held < _LARGE_SHARE * total:
+        return conditions_of(filters)
+    prefix = _prefix(locate(filters.folder))
+    unindexed = sa.func.substr(files.c.path, 1, len(prefix)) == prefix
+    return [*conditions_of(replace(filters, folder=None)), unindexed]
+
+
+def _prefix(folder: Location) -> bytes:
+    return to_bytes(folder / "x")[:-1]
+
+
+def _month_of(unix_time: float) -> str:
+    return local_time(unix_time).date().isoformat()[:7]
+
+
+def _next_folder(connection: sa.Connection, folder: Location) -> sa.ColumnElement[bytes]:
+    """The folder in this one that leads to a file. Null for a file that lies right in it."""
+    start = len(prefix := _prefix(folder))
+    find = sa.func.instr if connection.dialect.name == "sqlite" else sa.func.pg_catalog.position
+    found = sa.func.nullif(find(sa.func.substr(files.c.path, start + 1), prefix[-1:]), 0)
+    return sa.func.substr(files.c.path, 1, found + (start - 1), type_=sa.LargeBinary)
 
 
 def _outermost(folders: Collection[bytes]) -> dict[bytes, bytes]:

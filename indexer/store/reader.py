@@ -272,9 +272,11 @@ class Store:
 
     def folders(self) -> list[str]:
         """Those that were indexed and all below them that lead to a video, from the top down."""
-        found = set()
+        found, separator = set(), os.fsencode(os.sep)
         with self.connect() as connection:
             for path, root in connection.execute(sa.select(files.c.path, files.c.root)):
+                if path.rpartition(separator)[0] in found:  # Far quicker than `dirname`.
+                    continue
                 while len(root) < len(path) and (path := os.path.dirname(path)) not in found:  # noqa: PTH120
                     found.add(path)
         return sorted(map(os.fsdecode, found), key=lambda folder: (folder.count(os.sep), folder))

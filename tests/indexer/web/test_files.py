@@ -7,9 +7,12 @@ import pytest
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.indexer import index, prune
+from gtpsearch.indexer.sources.locations import locate
 from gtpsearch.indexer.sources.web import reading
 from gtpsearch.indexer.status import status
+from gtpsearch.indexer.store.browsing import subfolders, trail_to
 from gtpsearch.indexer.store.reader import Store
+from gtpsearch.query import Filters, Searcher
 from gtpsearch.query.render.cuts import cut_from_source
 from gtpsearch.query.result import Clip
 from tests.helpers import clock_video, frames_of, held, run, ticks, time_shown, write_json_lines
@@ -202,3 +205,15 @@ def test_through_ray_and_the_command_line(site, library, tmp_path):
     assert f'"{site.url}/a.mp4"' in json.dumps(json.loads(found.stdout))
     assert SECRET not in f"{indexed.stdout} {indexed.stderr} {found.stdout} {found.stderr}"
     assert leaks(tmp_path) == [manifest]
+
+
+def test_a_site_is_browsed_as_folders_are(site, library):
+    index([f"{site.url}/a.mp4", f"{site.url}/deep/er/b.MKV"])
+    with Store(None) as store, Searcher() as searcher:
+        assert subfolders(store, Filters()) == {site.url: 2}
+        assert subfolders(store, Filters(folder=site.url)) == {f"{site.url}/deep": 1}
+        assert list(map(str, trail_to(store, locate(f"{site.url}/deep")))) == [
+            site.url,
+            f"{site.url}/deep",
+        ]
+        assert [video.path.name for video in searcher.videos(Filters(folder="er"))] == ["b.MKV"]
