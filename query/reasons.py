@@ -49,7 +49,9 @@ def _looks(request: SearchRequest, entry: Ranked, clips: str) -> str:
     example = ["your example"] if request.image or request.like else []
     if not (wanted := " and ".join(sentence + example)):
         return f"{clips} are typical of the video."
-    fit = next((one.logit for one in entry.evidence if one.kind == "pictures"), -1)
+    fit = next((one.logit for one in entry.evidence if one.kind == "pictures"), None)
+    if fit is None:  # Words found the video, and it was not among those that pictures ranked.
+        return f"{clips} come nearest to {wanted}."
     if fit >= SURE_FIT:
         return f"{clips} look like {wanted}."
     if fit >= 0:

@@ -14,6 +14,8 @@ from gtpsearch.indexer.store.annotations import Annotations
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.writer import open_writer
 from gtpsearch.query import Clip, Explanation, Searcher
+from gtpsearch.query.ranking.inquiry import Inquiry
+from tests.encoding import encode
 from tests.helpers import add_features, clock_video, showing, srt, ticks, unit_rows
 
 pytestmark = pytest.mark.usefixtures("computed", "made_up_backbone")
@@ -80,6 +82,23 @@ def test_a_line_a_name_and_a_person(film):
         assert "people" in [evidence.kind for evidence in chosen.evidence]
         assert chosen.why in drawn(searcher, chosen)[0]
     assert replace(chosen, spans=(Clip(3, 4, 1),)).why == ""
+
+
+def test_pictures_that_were_never_ranked_are_not_called_unlike(film, monkeypatch):
+    monkeypatch.setattr(Inquiry, "candidates", {})
+    with Searcher() as searcher:
+        assert "come nearest to “lighthouse”. The closest" in searcher.search("lighthouse")[0].why
+
+
+def test_an_example_that_is_a_frame(tmp_path):
+    pictures = np.random.default_rng(0).integers(0, 255, (3, 6, 8, 3), np.uint8)
+    pictures = pictures.repeat(16, 1).repeat(16, 2)
+    index(encode(tmp_path / "a.mp4", list(pictures.repeat(20, 0)), rate=10))
+    Image.fromarray(pictures[1]).save(tmp_path / "a.png")
+    with Searcher() as searcher:
+        (result,) = searcher.search(image=tmp_path / "a.png")
+    assert result.why.startswith("Your picture is a frame of this video.")
+    assert result.picked_by[0] == "frames"
 
 
 def test_nearly_equal_shares_get_nearly_equal_colours(film):
