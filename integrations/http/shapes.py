@@ -111,6 +111,7 @@ class VideoDetails(VideoInfo):
     width: int
     height: int
     fps: float
+    first_frame: float = Field(description="When it is due: after 0 if the sound starts first.")
     has_sound: bool
     rough: bool
     changed: bool = Field(description="Its file is there, but no longer as it was indexed.")

@@ -70,7 +70,7 @@ def collection_routes(library: Library) -> APIRouter:
     def info(collection: Collection) -> CollectionInfo:
         held = library.store.videos_with_ids(cut.id for cut in collection.cuts)
         cuts = [_cut_info(cut, gone=cut.id not in held) for cut in collection.cuts]
-        return CollectionInfo(**vars(collection) | {"cuts": cuts})
+        return CollectionInfo.model_validate(vars(collection) | {"cuts": cuts})
 
     @router.get("")
     def names() -> list[CollectionName]:

@@ -8,8 +8,10 @@ from fastapi.responses import FileResponse
 from gtpsearch.gtp.errors import ProxyVideoError
 from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_span
 from gtpsearch.indexer.layout import proxy_video_name
+from gtpsearch.indexer.media.timecode import FirstFrame
+from gtpsearch.indexer.outputs import DETAILS
 from gtpsearch.indexer.store.filters import Filters
-from gtpsearch.indexer.store.records import proxy_edition
+from gtpsearch.indexer.store.records import proxy_edition, saved_state
 from gtpsearch.integrations.http.library import Library, cache_control
 from gtpsearch.integrations.http.shapes import (
     API,
@@ -39,7 +41,9 @@ def video_routes(library: Library) -> APIRouter:
         changed = is_here and store.unchanged_source(found.id) is None
         info = dict(VideoInfo.of(found.id, found.path, found.duration, found.offline))
         unplayable = {"source": None} if changed else {}
-        return VideoDetails(**vars(found) | info | unplayable, changed=changed)
+        first = FirstFrame.from_state(saved_state(store, DETAILS, stored.number) or "0 ").seconds
+        more = {"changed": changed, "first_frame": first}
+        return VideoDetails.model_validate(vars(found) | info | unplayable | more)
 
     @router.get("/videos/{video_id}/transcript")
     def words(video_id: str, track: int = 0) -> Transcript:
@@ -71,14 +75,17 @@ def video_routes(library: Library) -> APIRouter:
             library.cache.note(copy)
         return FileResponse(path, media_type="video/mp4")
 
+    @router.get("/videos/{video_id}/frames/{seconds}", response_class=FileResponse)
+    def frame(video_id: str, seconds: float) -> FileResponse:
+        """A small JPEG of this moment, from the proxy video."""
+        caching = cache_control(_STILL_SECONDS, rough=library.is_rough(library.video(video_id)))
+        path = library.thumbnail(Thumbnail(video_id, [Clip(seconds, seconds, 1)]), "poster")
+        return FileResponse(path, media_type="image/jpeg", headers=caching)
+
     @router.get("/videos/{video_id}/stills/{seconds}", response_class=FileResponse)
     def still(video_id: str, seconds: int) -> FileResponse:
         """A JPEG from the middle of the clip that holds this second."""
-        video = library.video(video_id)
-        start, end = clip_span(seconds // CLIP_SECONDS, video.duration_seconds)
-        middle = max(start, (start + end) / 2)
-        caching = cache_control(_STILL_SECONDS, rough=library.is_rough(video))
-        path = library.thumbnail(Thumbnail(video_id, [Clip(middle, middle, 1)]), "poster")
-        return FileResponse(path, media_type="image/jpeg", headers=caching)
+        start, end = clip_span(seconds // CLIP_SECONDS, library.video(video_id).duration_seconds)
+        return frame(video_id, max(start, (start + end) / 2))
 
     return router

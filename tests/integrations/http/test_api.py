@@ -187,7 +187,8 @@ def test_the_token(client, video):
         if path.startswith("/api") and not path.endswith("health"):
             for method in methods:
                 answer = guarded.request(method, f"http://localhost{path}", json={"token": "é"})
-                assert answer.status_code == 401, path
+                signs_out = (method, path) == ("delete", "/api/v1/session")
+                assert answer.status_code == (204 if signs_out else 401), path
     assert guarded.get("health").json() == {"status": "ok"}
     bearer = {"authorization": f"Bearer {SECRET}", "host": "videos.example.invalid"}
     assert guarded.get("status", headers=bearer).status_code == 200

@@ -1,15 +1,17 @@
 """Looking through the library over HTTP, with no sentence."""
 
+import io
 import os
 import shutil
 from datetime import datetime
 
 import pytest
+from PIL import Image
 
 from gtpsearch.indexer import index
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.integrations.http.access import Token
-from tests.helpers import clock_video, srt, ticks
+from tests.helpers import clock_video, srt, ticks, time_shown
 from tests.integrations.http.test_api import SECRET, client_of, fetch
 
 pytestmark = pytest.mark.usefixtures("computed", "any_store", "made_up_backbone")
@@ -112,6 +114,9 @@ def test_a_videos_details_transcript_and_changed_file(client, tmp_path):
     before = client.get(old).json()
     facts = {"width": 64, "height": 48, "fps": 10, "has_sound": False, "changed": False}
     assert facts.items() <= before.items()
+    frames = [client.get(f"{old}/frames/{at}") for at in (1.5, 2.5, -1, "nan")]
+    assert [frame.status_code for frame in frames] == [200, 404, 404, 404]
+    assert time_shown(Image.open(io.BytesIO(frames[0].content))) == pytest.approx(1.5, abs=0.2)
     (tmp_path / "in/old.mp4").touch()
     assert client.get(old).json() == before | {"changed": True, "source": None}
 

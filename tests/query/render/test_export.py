@@ -35,11 +35,12 @@ def film(tmp_path, computed):
 
 
 def cuts(track):
+    """A cut is whole frames, so each end may move by up to one."""
     return [
         (
             unquote(clip.media_reference.target_url),
-            pytest.approx(clip.source_range.start_time.to_seconds(), abs=0.02),
-            pytest.approx(clip.source_range.end_time_exclusive().to_seconds(), abs=0.02),
+            pytest.approx(clip.source_range.start_time.to_seconds(), abs=1 / 29.97),
+            pytest.approx(clip.source_range.end_time_exclusive().to_seconds(), abs=1 / 29.97),
         )
         for clip in track.find_clips()
     ]
