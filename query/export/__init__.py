@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.files import replacing
+from gtpsearch.indexer.sources.locations import locate
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.query.cut import Cut
 from gtpsearch.query.export import films
@@ -38,7 +39,7 @@ def export(
         raise InputError("There are no cuts to export.")
     edits, warnings = edits_of(store, cuts, handles_seconds, to_decode=format in _FILMS)
     try:
-        _check_target(path, format, edits)
+        _check_target(store, path, format, edits)
         progress(0)
         if format in _FILMS:
             _FILMS[format](edits, path, name, progress)
@@ -54,7 +55,7 @@ def export(
     return warnings
 
 
-def _check_target(path: Path, format: str, edits: Sequence[Edit]) -> None:
+def _check_target(store: Store, path: Path, format: str, edits: Sequence[Edit]) -> None:
     if not path.exists():
         return
     if path.is_dir() != (format == "cuts"):
@@ -63,6 +64,8 @@ def _check_target(path: Path, format: str, edits: Sequence[Edit]) -> None:
     for source in {edit.footage.path for edit in edits}:
         if isinstance(source, Path) and source.exists() and source.samefile(path):
             raise InputError(f"{path} is the source of a cut. Export to another name.")
+    if store.videos_at([str(locate(path)), str(path.resolve())]):
+        raise InputError(f"{path} is an indexed video. Export to another name.")
 
 
 def _timeline(edits: Sequence[Edit], format: str, name: str, warnings: list[str]) -> str:

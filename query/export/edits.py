@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,6 +13,7 @@ from gtpsearch.indexer.media.decode import open_source
 from gtpsearch.indexer.media.framing import Size
 from gtpsearch.indexer.media.timecode import FirstFrame, Timecode
 from gtpsearch.indexer.outputs import DETAILS
+from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.records import saved_state
@@ -103,11 +104,8 @@ def _footage(store: Store, cut: Cut, warnings: list[str], *, to_decode: bool) ->
         )
     if to_decode:
         path = path if files[path].is_unchanged() else source_to_cut(store, video)
-    elif isinstance(path, Path) and has_changed(files[path]):
-        warnings.append(
-            f"{path} has changed since it was indexed, so its cuts may be wrong: run "
-            "`gtpsearch index`."
-        )
+    else:
+        path = _file_to_name(files[path], files.values(), warnings)
     if (first := _first_frame(store, video)) is None:
         warnings.append(
             f"The timecode of {path} is not known, so its cuts count from 00:00:00:00. If it has "
@@ -117,6 +115,21 @@ def _footage(store: Store, cut: Cut, warnings: list[str], *, to_decode: bool) ->
     fps = Fraction(video.fps).limit_denominator(1001)
     timecode = Timecode.parse(first.timecode, fps) or Timecode.zero(fps)
     return Footage(video, path, fps, timecode, first.seconds)
+
+
+def _file_to_name(own: SourceFile, copies: Iterable[SourceFile], warnings: list[str]) -> Location:
+    """For a timeline. An editor needs the video on a disk, so any copy there will do."""
+    for file in (own, *copies):
+        if isinstance(file.path, Path) and file.is_unchanged():
+            return file.path
+    if not isinstance(own.path, Path):
+        fault = "is not on a disk: download it, and relink its cuts in the editor"
+    elif has_changed(own):
+        fault = "has changed since it was indexed, so its cuts may be wrong: run `gtpsearch index`"
+    else:
+        fault = "is offline: connect its drive before you open the timeline in an editor"
+    warnings.append(f"{own.path} {fault}.")
+    return own.path
 
 
 def _first_frame(store: Store, video: Video) -> FirstFrame | None:

@@ -15,6 +15,7 @@ from gtpsearch.query.export.edits import Edit
 from gtpsearch.query.export.text import one_line, plain
 
 _LEAST_FPS = 10  # An editor may take the timeline's rate from its clips.
+_SCHEMAS = {"Clip": 1}  # Programs that read the JSON rely on its `media_reference`.
 
 
 def as_otio(edits: Sequence[Edit], name: str) -> str:
@@ -26,7 +27,8 @@ def as_otio(edits: Sequence[Edit], name: str) -> str:
             clip.markers.clear()
             silent = not edit.footage.video.has_sound
             sounds.append(otio.schema.Gap(duration=clip.duration()) if silent else clip)
-    return str(otio.adapters.write_to_string(timeline, "otio_json")) + "\n"
+    text = otio.adapters.write_to_string(timeline, "otio_json", target_schema_versions=_SCHEMAS)
+    return f"{text}\n"
 
 
 def timeline_of(name: str, clips: Iterable[otio.schema.Clip]) -> otio.schema.Timeline:

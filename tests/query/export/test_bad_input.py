@@ -10,7 +10,10 @@ from pathlib import Path
 import pytest
 
 from gtpsearch.gtp import InputError
+from gtpsearch.indexer import index
+from gtpsearch.indexer.store.reader import Store
 from gtpsearch.query.cut import Cut
+from tests.indexer.web.conftest import serving
 from tests.query.export.footage import cut, numbered, numbers_in, write
 
 FILMS, TIMELINES = ["a.mp4", "a", "a.zip"], ["a.otio", "a.fcpxml", "a.edl"]
@@ -58,8 +61,10 @@ def test_bad_targets(source, tmp_path):
     cuts, content = [cut(source, 0, 1)], source.read_bytes()
     (tmp_path / "folder.mp4").mkdir()
     (tmp_path / "file").touch()
+    cut(other := numbered(source.with_name("other.mp4"), range(5)), 0, 0.1)
     for target, message in [
         (source, "is the source of a cut"),
+        (other, "is an indexed video"),
         (tmp_path / "folder.mp4", "is a folder"),
         (tmp_path / "file", "is a file"),
         *((tmp_path / "file" / name, "Cannot write") for name in FILMS + TIMELINES),
@@ -90,6 +95,19 @@ def test_a_copy_stands_in_for_an_offline_file(source, tmp_path):
     source.unlink()
     write(cuts, tmp_path / "film.mp4")
     assert numbers_in(tmp_path / "film.mp4") == [0, 1, 0, 1]
+    assert write(cuts, tmp_path / "a.edl") == []
+    assert (tmp_path / "a.edl").read_text().count(copy.as_uri()) == 2
+
+
+def test_a_video_on_the_web_is_cut_there_but_an_editor_needs_it_on_a_disk(source, tmp_path):
+    with serving(source.parent) as site:
+        index(url := f"{site.url}/source.mp4")
+        with Store(None) as store:
+            cuts = [Cut(store.find_video(url).id, 1, 1.08)]
+        assert write(cuts, tmp_path / "film.mp4") == []
+    assert numbers_in(tmp_path / "film.mp4") == [25, 26]
+    (warning,) = write(cuts, tmp_path / "a.otio")
+    assert warning.startswith(f"{url} is not on a disk: download it")
 
 
 @pytest.mark.parametrize("name", FILMS)

@@ -110,7 +110,8 @@ def test_times_follow_the_timecode_even_offline(tmp_path, suffix, rate, label):
         (str(source), zero + a, b - a, at) for (a, b), at in zip(RANGES, (0, 30, 33), strict=True)
     ]
     for name in ("a.otio", "a.fcpxml", "a.edl"):
-        assert write(cuts, tmp_path / name) == []
+        (warning,) = write(cuts, tmp_path / name)
+        assert warning.startswith(f"{source} is offline: connect its drive")
         assert read(tmp_path / name, rate) == expected
     drops = ";" in (label or "")
     assert f"\nFCM: {'' if drops else 'NON-'}DROP FRAME\n001" in (tmp_path / "a.edl").read_text()
@@ -154,7 +155,7 @@ def test_a_video_from_an_older_store_or_one_that_changed(tmp_path):
     source.write_bytes(b"other")
     assert f"{source} has changed since" in write(cuts, timeline)[0]
     source.unlink()
-    (warning,) = write(cuts * 2, timeline)
+    _, warning = write(cuts * 2, timeline)
     assert warning.startswith(f"The timecode of {source} is not known")
     assert read(timeline, 25)[0][1] == 5
 
@@ -171,6 +172,7 @@ def test_the_shape_of_an_otio_file(tmp_path):
     assert (pictures["kind"], sounds["kind"]) == ("Video", "Audio")
     assert [c["name"] for c in sounds["children"]] == ["heard.mp4", "", "z.mp4", "heard.mp4"]
     assert pictures["children"][0]["metadata"] == {"gtpsearch": {"id": one.id, "score": 0.75}}
+    assert pictures["children"][0]["media_reference"]["target_url"] == heard.as_uri()
     for track in (pictures, sounds):
         lengths = [child["source_range"]["duration"] for child in track["children"][:2]]
         assert [(length["value"], length["rate"]) for length in lengths] == [(34, 25), (20, 12)]
@@ -253,25 +255,45 @@ def test_mixed_rates(tmp_path):
     assert read(tmp_path / "a.edl", 30) == [(str(slow), 33, 9, 0)]
 
 
+def with_our_film(timeline, labels):
+    """Three cuts of two files, with handles. Gives the frames of the same cuts as a film."""
+    a, b = (
+        numbered(timeline.with_name(f"{at}.mov"), range(at, at + 90), NTSC, timecode=tc, heard=True)
+        for at, tc in zip((0, 1000), labels, strict=True)
+    )
+    cuts = [frames_cut(a, 50, 70, NTSC), frames_cut(b, 12, 25, NTSC), frames_cut(a, 1, 9, NTSC)]
+    for target in (timeline, film := timeline.with_name("ours.mp4")):
+        write(cuts, target, handles_seconds=0.1)
+    numbers = numbers_in(film)
+    assert numbers == [*range(47, 73), *range(1009, 1028), *range(12)]
+    return numbers
+
+
+def rendered(melt, film, *inputs):
+    consumer = [f"avformat:{film}", "vcodec=libx264", "an=1", "real_time=0"]
+    run("-quiet", *inputs, "-consumer", *consumer, program=melt, timeout=120)
+    return numbers_in(film)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["a.otio", "a.fcpxml", "a.edl"])
 def test_melt_renders_the_frames_of_our_film(tmp_path, program, name):
-    """As an editor does, it takes each file's own timecode off the timeline's times."""
-    labels = ["01:00:00;00", "10:00:59;15"]
-    a, b = (
-        numbered(tmp_path / f"{at}.mov", range(at, at + 90), NTSC, timecode=label, heard=True)
-        for at, label in zip((0, 1000), labels, strict=True)
-    )
-    cuts = [frames_cut(a, 50, 70, NTSC), frames_cut(b, 12, 25, NTSC), frames_cut(a, 1, 9, NTSC)]
-    for target in (name, "ours.mp4"):
-        write(cuts, tmp_path / target, handles_seconds=0.1)
-    playlist = []
+    """MLT knows no timecode. So, as Kdenlive does, this takes each file's own off the times."""
+    melt, ffprobe = program("melt"), program("ffprobe")
+    ours, playlist = with_our_film(tmp_path / name, ["01:00:00:00", "10:00:59;15"]), []
     for file, first, frames, _ in read(tmp_path / name, NTSC):
         asked = ("-show_entries", "stream_tags=timecode", "-select_streams", "v", "-of", "json")
-        (stream,) = json.loads(run(*asked, file, program=program("ffprobe")).stdout)["streams"]
+        (stream,) = json.loads(run(*asked, file, program=ffprobe).stdout)["streams"]
         first = int(first) - count(stream["tags"]["timecode"], NTSC)
         playlist += [file, f"in={first}", f"out={first + int(frames) - 1}"]
-    consumer = [f"avformat:{tmp_path / 'melt.mp4'}", "vcodec=libx264", "an=1", "real_time=0"]
-    run("-quiet", *playlist, "-consumer", *consumer, program=program("melt"), timeout=120)
-    expected = [*range(47, 73), *range(1009, 1028), *range(12)]
-    assert numbers_in(tmp_path / "melt.mp4") == numbers_in(tmp_path / "ours.mp4") == expected
+    assert rendered(melt, tmp_path / "melt.mp4", *playlist) == ours
+
+
+@pytest.mark.slow
+def test_melt_renders_an_otio_file_with_none_of_our_code_between(tmp_path, program):
+    melt, ours = program("melt"), with_our_film(tmp_path / "a.otio", [None, None])
+    timeline = otio.adapters.read_from_file(str(tmp_path / "a.otio"))
+    profile = {"frame_rate_num": 30000, "frame_rate_den": 1001, "width": 128, "height": 72}
+    profile |= {"progressive": 1, "sample_aspect_num": 1, "sample_aspect_den": 1}
+    otio.adapters.write_to_file(timeline, str(tmp_path / "a.mlt"), "mlt_xml", **profile)
+    assert rendered(melt, tmp_path / "melt.mp4", tmp_path / "a.mlt") == ours
