@@ -1,80 +1,33 @@
-// Show what the address says, and keep an eye on the store.
+// Show what the address says.
 
-import { address, go, onPlainClick } from "./address.js";
-import { get } from "./api.js";
-import { searchOf, showAsking } from "./asking.js";
-import { $, counted } from "./dom.js";
-import { showPlayer } from "./player.js";
-import { showQueue } from "./queue.js";
-import { showResults, storeChanged } from "./results.js";
+import { showQueue } from "./annotating/queue.js";
+import { address, go, onPlainClick } from "./base/address.js";
+import { showCollections } from "./collecting/view.js";
+import "./finding/arrows.js";
+import { showBox } from "./finding/box.js";
+import { showFilters } from "./finding/filters.js";
+import { notePlace, showResults } from "./finding/results.js";
+import { watchStore } from "./finding/status.js";
+import { showPlayer } from "./player/player.js";
 
-const TYPING_PAUSE_MS = 400;
-const STATUS_EVERY_MS = 3000;
+const views = [.../** @type {NodeListOf<HTMLAnchorElement>} */ (document.querySelectorAll("header a"))];
 
-const box = $("#search").query;
-let typing;
-
-function show() {
-  clearTimeout(typing);
+/** @param {Event} [event] */
+function show(event) {
   const state = address();
-  const queue = state.view === "queue";
-  if (box.value.trim() !== (state.query ?? "")) box.value = state.query ?? "";
+  notePlace();
   document.title = state.query ? `${state.query} · gtpsearch` : "gtpsearch";
-  $("#results-view").hidden = queue;
-  showQueue(queue);
-  showAsking(state);
+  for (const anchor of views) anchor.ariaCurrent = anchor.dataset.view === (state.view ?? "") ? "page" : null;
+  showBox(state);
+  showFilters(state);
+  showQueue(state);
+  showCollections(state);
   showPlayer(state);
-  showResults(state);
+  showResults(state, event instanceof PopStateEvent);
 }
 
-// While someone types, the results follow, but the history gains only one entry.
-function search(step) {
-  go({ ...searchOf(address()), all: null, query: box.value.trim() }, { replace: history.state === "typing", step });
-}
-
-function indexingText({ indexing, videos, rough }, progress) {
-  const minutes = Math.ceil(progress?.left / 60);
-  const time = minutes > 120 ? counted(Math.round(minutes / 60), "hour") : counted(minutes, "minute");
-  const parts = [
-    indexing && `Indexing is in progress: ${counted(videos, "video")} so far.`,
-    rough && `${counted(rough, "video")} ${rough === 1 ? "is" : "are"} still rough, with stills for thumbnails.`,
-    rough && !indexing && "The next indexing run refines them.",
-    minutes && `About ${time} left${progress.quick ? " until all can be searched" : ""}.`,
-  ];
-  return parts.filter(Boolean).join(" ");
-}
-
-async function watchStore() {
-  if (!document.hidden && !$("#sign-in").open) {
-    try {
-      const { progress, ...store } = await get("/status");
-      const text = indexingText(store, progress);
-      $("#indexing").hidden = !text;
-      if ($("#indexing").textContent !== text) $("#indexing").textContent = text;
-      storeChanged(store);
-    } catch (error) {
-      storeChanged({ error });
-    }
-  }
-  setTimeout(watchStore, STATUS_EVERY_MS);
-}
-
-box.oninput = (event) => {
-  clearTimeout(typing);
-  if (!event.isComposing) typing = setTimeout(search, TYPING_PAUSE_MS, "typing");
-};
-box.onblur = () => history.state === "typing" && history.replaceState(null, "");
-$("#search").onsubmit = (event) => {
-  event.preventDefault();
-  search();
-};
-$("#to-queue").onclick = onPlainClick(() => go({ view: "queue" }));
-addEventListener("keydown", (event) => {
-  if (event.key === "/" && !event.target.matches("input") && !$("dialog[open]")) {
-    event.preventDefault();
-    box.select();
-  }
-});
+for (const anchor of views) anchor.onclick = onPlainClick(() => go({ view: anchor.dataset.view }));
+history.scrollRestoration = "manual";
 addEventListener("popstate", show);
 show();
 watchStore();

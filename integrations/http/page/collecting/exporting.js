@@ -1,0 +1,29 @@
+// Ask how a collection or a search should be exported.
+
+/** @import { Cut } from "../base/types.js" */
+import { $, onSubmit } from "../base/dom.js";
+import { downloadExport } from "../base/downloads.js";
+import { counted, lengthText } from "../base/words.js";
+
+const dialog = $("#export", HTMLDialogElement);
+/** @type {{name: string, cuts: Cut[]}} */
+let offered = { name: "", cuts: [] };
+
+/** @type {(cuts: Cut[]) => string} */
+export const extentText = (cuts) =>
+  `${counted(cuts.length, "cut")}, ${lengthText(cuts.reduce((sum, { start, end }) => sum + end - start, 0))}`;
+
+/** @type {(name: string, cuts: Cut[]) => void} */
+export function offerExport(name, cuts) {
+  offered = { name, cuts };
+  $("#export h2").textContent = `Export “${name}”`;
+  $("#export-extent").textContent = extentText(cuts);
+  dialog.showModal();
+}
+
+onSubmit("#export form", () => {
+  const format = $("#export :checked", HTMLInputElement).value;
+  dialog.close();
+  downloadExport({ ...offered, format, handles: $("#handles", HTMLInputElement).value.trim() || "0" });
+});
+$("#export .cancel").onclick = () => dialog.close();
