@@ -46,7 +46,8 @@ def build(place: Path, count: int) -> None:
     random = np.random.default_rng(0)
     features = unit(random.standard_normal((CLIPS, FEATURE_SIZE), np.float32)).astype(np.float16)
     encodings = open_head(SHIPPED_HEAD, "cpu").encode_video(features)
-    dates = random.uniform(*(datetime(year, 1, 1).timestamp() for year in YEARS), count)
+    first, last = (datetime(year, 1, 1).timestamp() for year in YEARS)
+    dates = random.uniform(first, last, count)
     dates[: 2 * PAGE] = datetime(2019, 7, 4).timestamp() + np.arange(2 * PAGE)
     with open_writer(place) as writer:
         (proxy_video := place / "proxy.mp4").touch()

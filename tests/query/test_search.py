@@ -141,6 +141,8 @@ def test_command_answers_a_batch_in_json(sample_store, corpus, tmp_path):
         "spans",
         "poster",
         "rough",
+        "picked_by",
+        "why",
         "sure",
         "thumbnail",
     ]

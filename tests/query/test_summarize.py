@@ -78,5 +78,5 @@ def test_an_offline_video_is_summarised_from_its_proxy_only(sample_store, corpus
     with Searcher(store) as searcher:
         summary = searcher.summarize(video)
         assert len(frames_of(searcher.render_summary(summary))) == 10 * FPS
-        with pytest.raises(InputError, match="offline, or has changed"):
+        with pytest.raises(InputError, match="has changed since it was indexed"):
             searcher.render_summary(summary, from_source=True)
