@@ -157,8 +157,17 @@ def library(tmp_path):
     return tmp_path / "library"
 
 
-@pytest.fixture(scope="module")
-def browser(program):
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, program):
+    """Debian's builds, kept from asking their makers' servers for anything."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+        if request.param == "chromium":
+            quiet = ["background-networking", "component-update", "quic"]
+            flags = [f"--disable-{part}" for part in quiet]
+            yield playwright.chromium.launch(executable_path=program("chromium"), args=flags)
+        else:
+            yield playwright.firefox.launch(
+                channel="moz-firefox",
+                executable_path=program("firefox-esr"),
+                firefox_user_prefs={"network.dns.disabled": True, "media.autoplay.default": 0},
+            )

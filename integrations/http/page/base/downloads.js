@@ -10,7 +10,6 @@ import { messageOf } from "./words.js";
 /** @typedef {(bar: HTMLProgressElement, signal: AbortSignal) => Promise<{url: string, warnings: string[]}>} Work */
 
 const ASK_EVERY_SECONDS = 0.4;
-const KEPT_MS = 60_000;
 
 const underWay = new Set();
 
@@ -39,9 +38,9 @@ async function download(subject, name, work) {
 /** @type {(url: string, name: string) => Promise<void>} */
 export const downloadFile = (url, name) =>
   download(url, name, async (_, signal) => {
-    const held = URL.createObjectURL(await (await request(url, { signal })).blob());
-    setTimeout(URL.revokeObjectURL, KEPT_MS, held);
-    return { url: held, warnings: [] };
+    // A plain link would show no sign of work, and hide a failure. The server keeps what it has made.
+    await (await request(url, { signal })).body?.cancel();
+    return { url, warnings: [] };
   });
 
 /** @type {(order: ExportOrder) => Promise<void>} */

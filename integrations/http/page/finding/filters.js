@@ -86,6 +86,7 @@ export function showFilters(state) {
   for (const field of fields) if (field !== document.activeElement) field.value = state[field.name] ?? "";
 }
 
+for (const field of fields) field.setAttribute("aria-describedby", fault.id);
 form.onchange = apply;
 onSubmit("#filters", apply);
 $("#show-filters").onclick = () => unfold(Boolean(form.hidden));

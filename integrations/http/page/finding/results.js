@@ -54,8 +54,9 @@ function refresh() {
 /** @param {(signal: AbortSignal) => Promise<void>} work */
 async function attempt(work) {
   const signal = nextSignal();
+  // Under results, the notice stays: without it the page would shrink, and lose the user's place.
+  if (phase === "failed" || !shown?.found.size) say("", "Loading…");
   phase = "loading";
-  say("", shown?.found.size ? "" : "Loading…");
   try {
     await work(signal);
     phase = "ready";
