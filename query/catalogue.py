@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -14,11 +15,14 @@ from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.media.decode import open_source
 from gtpsearch.indexer.media.frames import Frames
 from gtpsearch.indexer.media.pixels import Scaler
+from gtpsearch.indexer.media.timecode import FirstFrame
+from gtpsearch.indexer.outputs import DETAILS
 from gtpsearch.indexer.sources.files import seekable
 from gtpsearch.indexer.sources.locations import Location, is_reachable, locate
 from gtpsearch.indexer.store.browsing import dates_of, lines_of, newest, tracks_of
 from gtpsearch.indexer.store.filters import Filters, with_stored_folder
 from gtpsearch.indexer.store.reader import Store, Video
+from gtpsearch.indexer.store.records import saved_state
 from gtpsearch.indexer.store.rough import rough_videos
 from gtpsearch.query.render.cuts import stills
 from gtpsearch.query.render.encoding import sized
@@ -73,6 +77,16 @@ def transcript(store: Store, video: Video, track: int) -> tuple[list[str], list[
     if not 0 <= track < max(1, len(tracks)):
         raise InputError(f"There is no track {track}. This video has {len(tracks)}, from 0 on.")
     return [one.name for one in tracks], lines_of(store, tracks[track]) if tracks else []
+
+
+def first_frame(store: Store, video: Video) -> FirstFrame | None:
+    """From the store, or from the file if an earlier version of gtpsearch indexed it."""
+    if (state := saved_state(store, DETAILS, video.number)) is not None:
+        return FirstFrame.from_state(state)
+    if (source := store.unchanged_source(video.id)) is not None:
+        with suppress(OSError, VideoError), open_source(source) as container:
+            return FirstFrame.of(container)
+    return None
 
 
 def frame(store: Store, video: Video, seconds: float, height: int | None) -> Image.Image:

@@ -3,20 +3,17 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
-from gtpsearch.gtp.errors import InputError, VideoError
-from gtpsearch.indexer.media.decode import open_source
+from gtpsearch.gtp.errors import InputError
 from gtpsearch.indexer.media.framing import Size
 from gtpsearch.indexer.media.timecode import FirstFrame, Timecode
-from gtpsearch.indexer.outputs import DETAILS
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location
 from gtpsearch.indexer.store.reader import Store, Video
-from gtpsearch.indexer.store.records import saved_state
+from gtpsearch.query.catalogue import first_frame
 from gtpsearch.query.cut import Cut
 from gtpsearch.query.render.cuts import has_changed, source_to_cut
 from gtpsearch.query.render.encoding import EARLY_SECONDS, capped, sized
@@ -106,7 +103,7 @@ def _footage(store: Store, cut: Cut, warnings: list[str], *, to_decode: bool) ->
         path = path if files[path].is_unchanged() else source_to_cut(store, video)
     else:
         path = _file_to_name(files[path], files.values(), warnings)
-    if (first := _first_frame(store, video)) is None:
+    if (first := first_frame(store, video)) is None:
         warnings.append(
             f"The timecode of {path} is not known, so its cuts count from 00:00:00:00. If it has "
             "one, export again when the file is online."
@@ -130,16 +127,6 @@ def _file_to_name(own: SourceFile, copies: Iterable[SourceFile], warnings: list[
         fault = "is offline: connect its drive before you open the timeline in an editor"
     warnings.append(f"{own.path} {fault}.")
     return own.path
-
-
-def _first_frame(store: Store, video: Video) -> FirstFrame | None:
-    """From the store, or from the file if an earlier version of gtpsearch indexed it."""
-    if (state := saved_state(store, DETAILS, video.number)) is not None:
-        return FirstFrame.from_state(state)
-    if (source := store.unchanged_source(video.id)) is not None:
-        with suppress(OSError, VideoError), open_source(source) as container:
-            return FirstFrame.of(container)
-    return None
 
 
 def _edit(cut: Cut, footage: Footage, handles_seconds: float) -> Edit:

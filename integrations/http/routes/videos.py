@@ -9,9 +9,8 @@ from gtpsearch.gtp.errors import ProxyVideoError
 from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_span
 from gtpsearch.indexer.layout import proxy_video_name
 from gtpsearch.indexer.media.timecode import FirstFrame
-from gtpsearch.indexer.outputs import DETAILS
 from gtpsearch.indexer.store.filters import Filters
-from gtpsearch.indexer.store.records import proxy_edition, saved_state
+from gtpsearch.indexer.store.records import proxy_edition
 from gtpsearch.integrations.http.library import Library, cache_control
 from gtpsearch.integrations.http.shapes import (
     API,
@@ -21,7 +20,7 @@ from gtpsearch.integrations.http.shapes import (
     VideoInfo,
 )
 from gtpsearch.integrations.reports.display import printable
-from gtpsearch.query.catalogue import described, transcript
+from gtpsearch.query.catalogue import described, first_frame, transcript
 from gtpsearch.query.render.thumbnails import Thumbnail
 from gtpsearch.query.result import Clip
 
@@ -41,7 +40,7 @@ def video_routes(library: Library) -> APIRouter:
         changed = is_here and store.unchanged_source(found.id) is None
         info = dict(VideoInfo.of(found.id, found.path, found.duration, found.offline))
         unplayable = {"source": None} if changed else {}
-        first = FirstFrame.from_state(saved_state(store, DETAILS, stored.number) or "0 ").seconds
+        first = (first_frame(store, stored) or FirstFrame()).seconds
         more = {"changed": changed, "first_frame": first}
         return VideoDetails.model_validate(vars(found) | info | unplayable | more)
 

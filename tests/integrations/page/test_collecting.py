@@ -115,7 +115,8 @@ def test_reorder_remove_undo_play_through_and_someone_elses_change(page, api, tm
     until(page, "stops.length >= 2")
     expect(page.locator("#play-through")).to_have_text("Play through")
     for (start, end), wanted in zip(page.evaluate("stops"), (2, 1), strict=False):
-        assert start == pytest.approx(wanted, abs=0.04) and end > wanted + 0.5
+        assert start == pytest.approx(wanted, abs=0.04)
+        assert end > wanted + 0.5
 
     click(page, "Export…")
     page.get_by_label("Separate cuts").check()
