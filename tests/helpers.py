@@ -15,6 +15,7 @@ from pathlib import Path
 import av
 import numpy as np
 import psutil
+import pytest
 import torch
 from PIL import Image
 
@@ -59,6 +60,8 @@ SCENES = {
     "rocket": "a rocket on its launch pad",
     "coffee": "a cup of coffee on a table",
 }
+# Playwright cannot change a stock Firefox's colour scheme or its wish for reduced motion.
+emulates_media = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 
 def run(*arguments, program=GTPSEARCH, status=0, **options):

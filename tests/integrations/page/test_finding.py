@@ -6,7 +6,7 @@ import opentimelineio as otio
 import pytest
 from playwright.sync_api import expect
 
-from tests.helpers import SCENES, cropped_frame
+from tests.helpers import SCENES, cropped_frame, emulates_media
 from tests.integrations.page.steps import (
     BUSY,
     REEL,
@@ -218,9 +218,8 @@ def test_a_busy_server_is_asked_again(page):
     expect(page.locator(".times").first).to_have_text("0:00\u20130:08")
 
 
-def test_in_the_dark_with_reduced_motion(page, browser):
-    if browser.browser_type.name == "firefox":
-        pytest.skip("Playwright cannot change these settings in a stock Firefox")
+@emulates_media
+def test_in_the_dark_with_reduced_motion(page):
     page.emulate_media(color_scheme="dark", reduced_motion="reduce")
     page.goto(f"/?query={SCENES['cat']}")
     until(page, "document.querySelector('.thumbnail')?.readyState >= 2")
