@@ -96,6 +96,13 @@ def frame(store: Store, video: Video, seconds: float, height: int | None) -> Ima
         with store.open_proxy_video(video.id) as whole:
             (still,) = stills(whole, [seconds])
         return still.resize(sized(still.size, height))
+    return source_frame(source, seconds, height)[0]
+
+
+def source_frame(
+    source: Location, seconds: float, height: int | None
+) -> tuple[Image.Image, float, float]:
+    """The frame that is shown at this time, and when it comes and goes."""
     try:
         with seekable(source) as file, open_source(file) as container:
             frames = Frames(container, exact=True)
@@ -104,6 +111,7 @@ def frame(store: Store, video: Video, seconds: float, height: int | None) -> Ima
             while end <= seconds + FRAME_TOLERANCE_SECONDS and (later := next(following, None)):
                 shown, end = later
             size = sized(frames.framing.size, height) if height else frames.framing.size
-            return Image.fromarray(Scaler(size, frames.framing, quick=False)(shown))
+            picture = Image.fromarray(Scaler(size, frames.framing, quick=False)(shown))
+            return picture, max(0, float(frames.latest_start)), float(end)
     except VideoError as error:
         raise InputError(f"{source} {error}.") from error

@@ -33,11 +33,14 @@ def _sentences(
         return
     if line := entry.line:
         when = "" if line.start is None else f" at {clock(line.start)}"
-        yield f"{_WORDS[line.kind]}{when} matches your words: “{line.text}”."
+        stop = "." if line.text[-1:].isalnum() else ""
+        yield f"{_WORDS[line.kind]}{when} matches your words: “{line.text}”{stop}"
     if "frames" in kinds:
         yield "Your picture is a frame of this video."
     if "pictures" in kinds:
-        yield _looks(request, entry, "The other clips" if len(kinds) > 1 else "These clips")
+        yield _looks(
+            request, entry, "The clips at other times" if len(kinds) > 1 else "These clips"
+        )
         if request.query or request.image or request.like:
             yield f"The closest frame is at {clock(thumbnail.poster)}."
     if any(one.kind == "not" for one in entry.evidence):

@@ -60,8 +60,8 @@ SCENES = {
     "rocket": "a rocket on its launch pad",
     "coffee": "a cup of coffee on a table",
 }
-# Playwright cannot change a stock Firefox's colour scheme or its wish for reduced motion.
-emulates_media = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+# In a stock Firefox, Playwright cannot double-click, or set the colour scheme or reduced motion.
+chromium_only = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 
 def run(*arguments, program=GTPSEARCH, status=0, **options):

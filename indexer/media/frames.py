@@ -65,6 +65,8 @@ class Frames:
         start = None if self.is_avi else container.start_time
         self.origin = None if start is None else Fraction(start, av.time_base)
         """Where the timeline starts. If that is unknown, it starts with the first frame."""
+        self.latest_start = Fraction(0)
+        """When the frame that was yielded last comes on the screen."""
 
     @property
     def damaged(self) -> bool:
@@ -86,12 +88,14 @@ class Frames:
             if shown is not None:
                 time = max(time, shown_at)
                 check_duration(time)
+                self.latest_start = shown_at
                 yield shown, time
             elif self.origin is None:
                 origin, time = time, Fraction(0)
             shown, shown_at = frame, time
             due = time + (frame.duration * self.time_base or 1 / self.fps)
         if shown is not None:
+            self.latest_start = shown_at
             yield shown, min(due, Fraction(MAX_DURATION_SECONDS))
 
     @staticmethod

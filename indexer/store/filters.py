@@ -24,11 +24,12 @@ DATE = sa.func.coalesce(videos.c.recorded, files.c.modified_ns / 1e9)
 
 _PADDING_LINES = 8
 _MOST_FOLDERS_NAMED = 5
-# With the number of fields in each. 04/07/2019 is left out: it is two different days.
+# With the number of fields in each.
 _DATE_SPELLINGS = {
     "%Y": 1,
     **dict.fromkeys(["%Y %m", "%m %Y", "%B %Y", "%b %Y"], 2),
     **dict.fromkeys(["%Y %m %d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y"], 3),
+    **dict.fromkeys(["%d %m %Y", "%m %d %Y"], 3),
 }
 _NAMED_RESOLUTIONS = {"hd": 720, "fhd": 1080, "uhd": 2160, "4k": 2160, "8k": 4320}
 
@@ -63,7 +64,7 @@ def with_stored_folder(store: Store, filters: Filters) -> Filters:
     ending = folded(os.sep + str(filters.folder).strip().strip("/\\"))
     found = [one for one in store.folders() if folded(one).endswith(ending)]
     if not found:
-        raise FilterError("folder", f"The store has no file under {folder}.")
+        raise FilterError("folder", f"The store has no file under {filters.folder}.")
     if len(found) > 1:
         some = ", ".join(found[:_MOST_FOLDERS_NAMED])
         raise FilterError("folder", f"{len(found)} folders have that name. Give one: {some}.")
@@ -123,10 +124,13 @@ def conditions_of(filters: Filters) -> list[sa.ColumnElement[bool]]:
 def _period(day: date | str) -> tuple[float, float]:
     """The first and last instant of a year, month or day, in this machine's time zone."""
     text = f"{day:%Y-%m-%d}" if isinstance(day, date) else str(day).strip()
+    readings = set()
     for spelling, known_fields in _DATE_SPELLINGS.items():
         with contextlib.suppress(ValueError, OverflowError):
             start = datetime.strptime(re.sub(r"[-/.,\s]+", " ", text), spelling)
-            return _unix_time(start), _unix_time(end_of(start, known_fields)) - 1e-3
+            readings.add((_unix_time(start), _unix_time(end_of(start, known_fields)) - 1e-3))
+    if len(readings) == 1:  # 04/07/2019 is two different days.
+        return readings.pop()
     raise InputError(f"The date is {text!r}. Write it year first: 2019, 2019-07 or 2019-07-04.")
 
 

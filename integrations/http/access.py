@@ -21,7 +21,9 @@ _LARGER_BODIES = {"images": MAX_PICTURE_BYTES, "collections": 2**23, "exports": 
 _OPEN_ROUTES = ("/api/v1/health", "/api/v1/session", "/api/v1/docs", "/api/v1/openapi.json")
 _HEADERS = {
     "Cache-Control": "private, no-cache",
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' blob:; base-uri 'none'; frame-ancestors 'none'"
+    ),
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }

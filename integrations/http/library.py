@@ -48,7 +48,7 @@ class Library:
         self._place, self._device, self.watcher = place, device, watcher
         self.cache = ThumbnailCache()
         # Under load, hundreds of requests would otherwise hold a video's frames each.
-        self._cutting = threading.Semaphore(4)
+        self.decoding = threading.Semaphore(4)
         self._heavy = threading.Semaphore(_HEAVY_AT_ONCE)
         self._searcher: Searcher | None = None
         self._opening = threading.Lock()
@@ -124,7 +124,7 @@ class Library:
             raise HTTPException(404, "This video has no such clip.")
         if format != "poster":
             thumbnail = replace(thumbnail, spans=playable(thumbnail.spans, seconds))
-        with self._cutting:
+        with self.decoding:
             return self.cache.note(render(self.store, thumbnail, self.cache.folder, format))
 
 

@@ -46,10 +46,11 @@ def as_edl(edits: Sequence[Edit], name: str) -> str:
 
 def warnings_about(edits: Sequence[Edit]) -> Iterator[str]:
     fps = _rate(edits)
-    for footage in dict.fromkeys(edit.footage for edit in edits if fps % edit.footage.fps):
+    if odd := list(dict.fromkeys(edit.footage for edit in edits if fps % edit.footage.fps)):
+        others = f", as may those of {len(odd) - 1} more" if odd[1:] else ""
         yield (
-            f"{footage.path} has {_fps(footage.fps)} and the EDL has {_fps(fps)}, so its cuts may "
-            f"be a frame off. {_INSTEAD}"
+            f"{odd[0].path} has {_fps(odd[0].fps)} and the EDL has {_fps(fps)}, so its cuts may "
+            f"be a frame off{others}. {_INSTEAD}"
         )
     if len(edits) > _MOST_EVENTS:
         yield f"The EDL has {len(edits):,} cuts, and some editors read only {_MOST_EVENTS}."

@@ -2,6 +2,7 @@
 
 import { showQueue } from "./annotating/queue.js";
 import { address, go, onPlainClick } from "./base/address.js";
+import { $ } from "./base/dom.js";
 import { showCollections } from "./collecting/view.js";
 import "./finding/arrows.js";
 import { showBox } from "./finding/box.js";
@@ -14,19 +15,30 @@ const views = [.../** @type {NodeListOf<HTMLAnchorElement>} */ (document.querySe
 
 /** @param {Event} [event] */
 function show(event) {
-  const state = address();
+  const [state, isReturn] = [address(), event instanceof PopStateEvent];
+  if (isReturn) for (const dialog of ["#naming", "#export"]) $(dialog, HTMLDialogElement).close();
   notePlace();
   document.title = state.query ? `${state.query} · gtpsearch` : "gtpsearch";
   for (const anchor of views) anchor.ariaCurrent = anchor.dataset.view === (state.view ?? "") ? "page" : null;
   showBox(state);
-  showFilters(state);
+  showFilters(state, isReturn);
   showQueue(state);
   showCollections(state);
   showPlayer(state);
-  showResults(state, event instanceof PopStateEvent);
+  showResults(state, isReturn);
 }
 
 for (const anchor of views) anchor.onclick = onPlainClick(() => go({ view: anchor.dataset.view }));
+// By the second click of a double click, another row or collection may lie under the pointer.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !(event.target instanceof Element && event.target.closest("button:not(.repeats)"))) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
 history.scrollRestoration = "manual";
 addEventListener("popstate", show);
 show();

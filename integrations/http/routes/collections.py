@@ -14,6 +14,7 @@ from gtpsearch.integrations.http.shapes import API, Sent
 from gtpsearch.integrations.reports.display import printable
 from gtpsearch.query.collections import MAX_CUTS, Collection, Collections
 from gtpsearch.query.cut import Cut
+from gtpsearch.query.render.cuts import has_changed
 
 
 class NewCut(BaseModel):
@@ -37,6 +38,7 @@ class CutInfo(BaseModel):
     note: str
     name: str = Field(description="Of the video's file.")
     offline: bool
+    changed: bool = Field(description="Its file is there, but no longer as it was indexed.")
     gone: bool = Field(description="Its video has been pruned, and may be indexed again.")
 
 
@@ -69,7 +71,12 @@ def collection_routes(library: Library) -> APIRouter:
 
     def info(collection: Collection) -> CollectionInfo:
         held = library.store.videos_with_ids(cut.id for cut in collection.cuts)
-        cuts = [_cut_info(cut, gone=cut.id not in held) for cut in collection.cuts]
+        files = library.store.source_files([video.number for video in held.values()])
+        changed = {file.path for file in files if has_changed(file)}
+        cuts = [
+            _cut_info(cut, gone=cut.id not in held, changed=cut.path in changed)
+            for cut in collection.cuts
+        ]
         return CollectionInfo.model_validate(vars(collection) | {"cuts": cuts})
 
     @router.get("")
@@ -114,7 +121,7 @@ def collection_routes(library: Library) -> APIRouter:
     return router
 
 
-def _cut_info(cut: Cut, *, gone: bool) -> CutInfo:
+def _cut_info(cut: Cut, *, gone: bool, changed: bool) -> CutInfo:
     assert cut.path is not None
     return CutInfo(
         video=cut.id,
@@ -123,5 +130,6 @@ def _cut_info(cut: Cut, *, gone: bool) -> CutInfo:
         note=cut.note,
         name=printable(cut.path.name),
         offline=gone or not is_reachable(cut.path),
+        changed=changed,
         gone=gone,
     )

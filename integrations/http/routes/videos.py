@@ -1,12 +1,13 @@
 """The routes that show one video. A file is only ever named by its video's id."""
 
+import io
 from pathlib import Path
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
 from gtpsearch.gtp.errors import ProxyVideoError
-from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_span
+from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_at, clip_span
 from gtpsearch.indexer.layout import proxy_video_name
 from gtpsearch.indexer.media.timecode import FirstFrame
 from gtpsearch.indexer.store.filters import Filters
@@ -20,15 +21,21 @@ from gtpsearch.integrations.http.shapes import (
     VideoInfo,
 )
 from gtpsearch.integrations.reports.display import printable
-from gtpsearch.query.catalogue import described, first_frame, transcript
+from gtpsearch.query.catalogue import described, first_frame, source_frame, transcript
 from gtpsearch.query.render.thumbnails import Thumbnail
 from gtpsearch.query.result import Clip
 
 _STILL_SECONDS = 24 * 3600
+_EXACT_HEIGHT = 720
 
 
 def video_routes(library: Library) -> APIRouter:
     router = APIRouter(prefix=API)
+
+    def own_file(video_id: str) -> Path:
+        if not isinstance(path := library.store.unchanged_source(library.video(video_id).id), Path):
+            raise HTTPException(404, "This video's file is offline, or has changed.")
+        return path
 
     @router.get("/videos/{video_id}")
     def video(video_id: str) -> VideoDetails:
@@ -53,10 +60,19 @@ def video_routes(library: Library) -> APIRouter:
     @router.get("/videos/{video_id}/source", response_class=FileResponse)
     def source(video_id: str) -> FileResponse:
         """The video's own file, if it is on this machine and unchanged. Ranges work."""
-        if not isinstance(path := library.store.unchanged_source(library.video(video_id).id), Path):
-            raise HTTPException(404, "This video's file is offline, or has changed.")
+        path = own_file(video_id)
         media_type = PLAYABLE_TYPES.get(path.suffix.lower(), "application/octet-stream")
         return FileResponse(path, media_type=media_type)
+
+    @router.get("/videos/{video_id}/source/{seconds}", response_class=Response)
+    def exact_frame(video_id: str, seconds: float) -> Response:
+        """A JPEG of the file's own frame. The header Frame-Seconds has its start and its end."""
+        clip_at(seconds, library.video(video_id).duration_seconds)
+        with library.decoding:
+            picture, start, end = source_frame(own_file(video_id), seconds, _EXACT_HEIGHT)
+        picture.save(content := io.BytesIO(), "jpeg", quality=90)
+        headers = {"Frame-Seconds": f"{start:.6f} {end:.6f}"}
+        return Response(content.getvalue(), media_type="image/jpeg", headers=headers)
 
     @router.get("/videos/{video_id}/proxy", response_class=FileResponse)
     def proxy(video_id: str) -> FileResponse:

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from scripts.example import example
 from scripts.footage import FPS
 from scripts.samples import REEL_SECONDS
-from tests.helpers import emulates_media, frames_of
+from tests.helpers import chromium_only, frames_of
 from tests.integrations.elasticsearch.responses import hits_of
 
 pytestmark = pytest.mark.slow
@@ -89,7 +89,7 @@ def test_only_what_is_in_view_is_fetched_and_plays(page):
     expect(first.locator("video")).to_have_js_property("paused", True)
 
 
-@emulates_media
+@chromium_only
 def test_with_reduced_motion_it_plays_only_under_the_pointer(page):
     page.emulate_media(reduced_motion="reduce")
     page.goto("/?q=rabbit")

@@ -12,7 +12,7 @@ import pytest
 from gtpsearch.indexer import index, prune
 from scripts.servers import listening
 from tests.encoding import encode
-from tests.helpers import clock_video, srt, ticks
+from tests.helpers import clock_video, run, srt, ticks
 from tests.integrations.page.steps import MARKUP, REEL, SAID
 from tests.query.export.footage import numbered
 
@@ -22,8 +22,8 @@ def dated(path, *day):
 
 
 @pytest.fixture(scope="package")
-def store(sample_store, corpus, tmp_path_factory):
-    """The samples, with the reel under a name full of HTML and the bikes offline, and 23 more."""
+def store(sample_store, corpus, program, tmp_path_factory):
+    """The samples, with the reel under a name full of HTML and the bikes offline, and 25 more."""
     folder = tmp_path_factory.mktemp("page")
     store = shutil.copytree(sample_store, folder / "store")
     (library := folder / "library").mkdir()
@@ -44,6 +44,9 @@ def store(sample_store, corpus, tmp_path_factory):
         made = numbered(library / f"trip/{name}.mp4", range(first, first + 200), rate, heard=True)
         made.with_suffix(".srt").write_text(srt(line))
         dated(made, 2019, 7, day)
+    numbered(library / "unplayable.avi", range(250))
+    plain, late = numbered(folder / "plain.mp4", range(250)), library / "late start.mkv"
+    run("-i", plain, "-c", "copy", "-output_ts_offset", 3, late, program=program("ffmpeg"))
     assert index(library, store=store).skipped == []
     prune([corpus / "reel.mp4", corpus / "bikes.mp4"], store=store)
     (library / "bikes.mp4").unlink()
@@ -71,11 +74,12 @@ def api(url):
 def page(browser, url, api):
     """No test may raise a script error or an alert, or ask any other server."""
     size, faults = {"width": 1000, "height": 700}, []
-    own = ("http://127.0.0.1:", "https://127.0.0.1:", "data:")
+    own = ("http://127.0.0.1:", "https://127.0.0.1:", "data:", "blob:")
     with browser.new_context(base_url=url, viewport=size, ignore_https_errors=True) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog))
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request))
         yield page
-    assert faults == []
+    # For a screenshot, Playwright adds a style. The page's policy refuses it, and Firefox says so.
+    assert [fault for fault in faults if "blocked an inline style" not in str(fault)] == []

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 MARKUP = "<img src=x onerror=alert(1)> & \"'<script>alert(2)"
 REEL = f"{MARKUP}.mp4"
 SAID = "It is <b>buried under the lighthouse."
-VIDEOS = 27
+VIDEOS = 29
 SCREEN = "document.querySelector('#screen')"
 BUSY = {"status": 503, "headers": {"Retry-After": "1"}, "json": {"detail": "Too busy."}}
 
@@ -49,3 +49,9 @@ def downloaded(page, folder, button, within=None):
         click(within or page, button)
     download.value.save_as(path := folder / f"download.{download.value.suggested_filename[-4:]}")
     return path
+
+
+def id_of(api, name):
+    return next(
+        one["id"] for one in api.get("videos?k=100").json()["results"] if one["name"] == name
+    )

@@ -4,7 +4,16 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.helpers import SCENES, json_lines, run
-from tests.integrations.page.steps import MARKUP, REEL, click, open_video, search, tile, until
+from tests.integrations.page.steps import (
+    MARKUP,
+    REEL,
+    click,
+    id_of,
+    open_video,
+    search,
+    tile,
+    until,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -13,12 +22,6 @@ def choose(page, *times):
     click(page, "Clear")
     for time in times:
         page.locator(".clips").get_by_role("button", name=time).click()
-
-
-def id_of(api, name):
-    return next(
-        one["id"] for one in api.get("videos?k=100").json()["results"] if one["name"] == name
-    )
 
 
 def test_a_correction_is_announced_marked_found_again_and_undone(page, api):

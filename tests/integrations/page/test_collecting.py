@@ -1,44 +1,45 @@
 """Collections, from the first click to the exported film."""
 
+import io
 import zipfile
 
+import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from scripts.servers import listening
+from tests.helpers import SCENES, chromium_only
 from tests.integrations.page.steps import (
     MARKUP,
+    REEL,
     SCREEN,
     click,
     downloaded,
+    id_of,
     names,
     open_video,
     search,
     tile,
     until,
 )
-from tests.query.export.footage import BITS, numbers_in
+from tests.query.export.footage import number_in, numbers_in
 
 pytestmark = pytest.mark.slow
 
-NUMBER_SHOWN = f"""video => {{
-    const paper = new OffscreenCanvas(128, 72).getContext("2d");
-    paper.drawImage(video, 0, 0, 128, 72);
-    const isLit = (bit) => paper.getImageData((bit + 0.5) * 128 / {BITS}, 36, 1, 1).data[1] > 140;
-    return [...Array({BITS}).keys()].reduce((sum, bit) => sum + (isLit(bit) << bit), 0);
-}}"""
+
+def number_shown(page):
+    """Read from a screenshot, once the page has nothing left to fetch."""
+    until(page, f"{SCREEN}.style.backgroundImage && !{SCREEN}.ariaBusy && !{SCREEN}.seeking")
+    pixels = np.asarray(Image.open(io.BytesIO(page.locator("#screen").screenshot(caret="initial"))))
+    return number_in(pixels[len(pixels) // 8 : len(pixels) // 4, 2:-2, :3])
 
 
 def step_to(page, number):
-    """By what the browser really paints, and not by its clock."""
     page.keyboard.press("k")
-    for _ in range(200):
-        until(page, f"!{SCREEN}.seeking")
-        page.wait_for_timeout(30)
-        if (shown := page.eval_on_selector("#screen", NUMBER_SHOWN)) == number:
-            page.wait_for_timeout(200)  # The last seek may not have been painted.
-            if page.eval_on_selector("#screen", NUMBER_SHOWN) == number:
-                return
+    for _ in range(5):
+        if (shown := number_shown(page)) == number:
+            return
         for _ in range(abs(number - shown)):
             page.keyboard.press("." if shown < number else ",")
     pytest.fail(f"Frame {number} was never shown")
@@ -86,6 +87,58 @@ def test_browse_collect_trim_restart_and_export_exactly_those_frames(page, store
     assert numbers_in(film) == [*range(61, 78), *range(430, 442)]
 
 
+@pytest.mark.parametrize("name", ["harbour.mp4", "late start.mkv", "unplayable.avi"])
+def test_marks_that_are_set_straight_after_playing_are_exact(page, api, tmp_path, name):
+    api.post("collections", json={"name": "Exact"})
+    page.goto(f"/?video={id_of(api, name)}&t=2")
+    seen = []
+    for key in "io":
+        until(page, f"{SCREEN}.played.length")
+        if seen:
+            page.keyboard.press("l")
+        start = page.evaluate(f"{SCREEN}.currentTime")
+        until(page, f"{SCREEN}.currentTime > {start + 0.4}")
+        page.keyboard.press("k")
+        seen.append(number_shown(page))
+        page.keyboard.press(key)
+    assert 50 <= seen[0] < seen[1]  # It started at 2 s on our clock, whatever the file's says.
+    page.keyboard.press("a")
+    expect(page.locator(".toast")).to_contain_text("Added 1 cut")
+    job = api.post("exports", json={"collection": "Exact", "format": "mp4"}).json()
+    (film := tmp_path / "film.mp4").write_bytes(api.get(f"exports/{job['id']}/file").content)
+    assert numbers_in(film) == list(range(seen[0], seen[1] + 1))
+
+
+@chromium_only
+def test_double_clicks_act_once_and_a_trim_survives_someone_elses_change(page, api):
+    api.post("collections", json={"name": "A"})
+    api.post("collections", json={"name": "B"})
+    page.goto(f"/?query={SCENES['rocket']}")
+    open_video(page, REEL)
+    expect(page.locator("#play-marked")).to_have_text("Play 8 s")  # The moment, not the video.
+    page.locator("#keep").dblclick(delay=100)
+    page.locator(".toast").get_by_role("link", name="Open").click()
+    expect(page.locator("#collection-extent")).to_have_text("1 cut, 8 s")
+
+    page.get_by_role("link", name="Trim").click()
+    until(page, f"{SCREEN}.played.length")
+    page.keyboard.press("o")
+    page.locator("#transcript").get_by_text("Here she is.").click()
+    expect(page.locator("#in-time")).to_have_text("0:12.00")
+    theirs = {"video": id_of(api, REEL), "start": 0, "end": 1, "note": "theirs"}
+    api.post("collections", json={"name": "A", "cuts": [theirs]})
+    page.keyboard.press("a")
+    expect(page.locator("#player")).to_be_hidden()
+    page.get_by_label("Place").last.select_text()
+    page.keyboard.type("1\n")
+    expect(page.locator("#cuts .note")).to_have_text(["theirs", SCENES["rocket"]])
+    expect(page.locator("#cuts .times").last).not_to_contain_text("0:20.00")
+
+    page.locator("#delete").dblclick(delay=200)
+    expect(page.locator("#collection-name")).to_have_text("B")
+    assert [one["name"] for one in api.get("collections").json()] == ["B"]
+
+
 def test_reorder_remove_undo_play_through_and_someone_elses_change(page, api, tmp_path):
     market, harbour = (one["id"] for one in api.get("videos?folder=trip").json()["results"])
     cuts = [
@@ -120,6 +173,9 @@ def test_reorder_remove_undo_play_through_and_someone_elses_change(page, api, tm
 
     click(page, "Export…")
     page.get_by_label("Separate cuts").check()
+    page.get_by_label("Handles").fill("some")
+    click(page, "Export")
+    expect(page.locator("#export .fault")).to_contain_text("Give a time")
     page.get_by_label("Handles").fill("0.25s")
     with zipfile.ZipFile(downloaded(page, tmp_path, "Export")) as archive:
         assert len(archive.namelist()) == 3

@@ -6,7 +6,7 @@ import opentimelineio as otio
 import pytest
 from playwright.sync_api import expect
 
-from tests.helpers import SCENES, cropped_frame, emulates_media
+from tests.helpers import SCENES, chromium_only, cropped_frame
 from tests.integrations.page.steps import (
     BUSY,
     REEL,
@@ -48,6 +48,8 @@ def test_the_library_by_month_and_by_folder(page):
     page.get_by_role("navigation", name="Months").get_by_role("link", name="March 2011").click()
     expect(names(page)).to_have_text(["6.mp4"])
     click(page, "Remove the filter March 2011")
+    expect(dates.locator("[aria-current]")).to_have_text("All dates")
+    expect(page.locator("#results")).to_have_attribute("aria-busy", "false")
     folders.get_by_role("link", name="library").click()
     folders.get_by_role("link", name="trip").click()
     expect(names(page)).to_have_text(["market.mp4", "harbour.mp4"])
@@ -186,17 +188,25 @@ def test_filters_are_understood_or_marked_or_blamed(page):
     set_filter("Longest", "1m30s")
     set_filter("Not showing", "a cat")
     expect(page.locator("#active-filters .chip")).to_have_count(3)
-    expect(page.locator(".tile")).to_have_count(2)
+    expect(page.locator(".tile")).to_have_count(4)
     expect(tile(page, REEL)).not_to_contain_text("0:00\u2013")
     set_filter("Recorded until", "last week")
     expect(page.get_by_label("Recorded until")).to_have_attribute("aria-invalid", "true")
     expect(page.locator("#filter-fault")).to_contain_text("last week")
-    expect(page.locator(".tile")).to_have_count(2)
+    expect(page.locator(".tile")).to_have_count(4)
     set_filter("Recorded until", "07/1999")
     expect(page.locator("#notice h1")).to_have_text("No video passes the filters")
     click(page, "Clear the filters")
     expect(names(page).first).to_have_text(REEL)
 
+    page.get_by_label("Folder", exact=True).select_text()
+    page.keyboard.type("trip\n")
+    expect(page.locator(".tile")).to_have_count(2)
+    page.evaluate("history.back()")
+    expect(page.get_by_label("Folder", exact=True)).to_have_value("")
+
+    page.goto("/?since=20/07/2019&folder=trip")
+    expect(names(page)).to_have_text(["market.mp4"])
     page.goto("/?folder=trip&max_resolution=1280x720")
     expect(page.locator(".tile")).to_have_count(2)
     page.goto("/?query=a pet&min_duration=soon")
@@ -218,7 +228,7 @@ def test_a_busy_server_is_asked_again(page):
     expect(page.locator(".times").first).to_have_text("0:00\u20130:08")
 
 
-@emulates_media
+@chromium_only
 def test_in_the_dark_with_reduced_motion(page):
     page.emulate_media(color_scheme="dark", reduced_motion="reduce")
     page.goto(f"/?query={SCENES['cat']}")

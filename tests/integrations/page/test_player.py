@@ -73,14 +73,21 @@ def test_the_proxy_plays_where_the_source_cannot(page, sentence, name, note):
     assert page.evaluate(f"{SCREEN}.src").endswith("/proxy")
 
 
-def test_a_changed_file_says_so_when_it_is_played_and_when_it_is_cut(page, store):
+def test_a_changed_file_says_so_when_it_is_played_and_when_it_is_cut(page, api, store):
+    api.post("collections", json={"name": "A"})
     before = (source := store.parent / "library/trip/market.mp4").stat()
     source.touch()
     try:
         page.goto("/?query=fresh mackerel")
         open_video(page, "market.mp4")
         expect(page.locator("#player-note")).to_contain_text("The file has changed")
-        click(page, "Full size, with sound")
+        page.keyboard.press("k")
+        expect(page.locator("#inexact")).to_be_visible()
+        page.keyboard.press("a")
+        page.locator(".toast").get_by_role("link", name="Open").click()
+        expect(page.locator("#cuts")).to_contain_text("Its file has changed.")
+        click(page, "Export…")
+        click(page, "Export")
         expect(page.locator(".toast.error")).to_contain_text(re.compile("has changed.*index"))
     finally:
         os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
@@ -107,7 +114,7 @@ def test_why_these_clips_the_moments_and_the_transcript(page):
     expect(tile(page, REEL).locator(".line")).to_contain_text(SAID)
     open_video(page, REEL)
     assert page.evaluate(f"{SCREEN}.played.start(0)") == pytest.approx(21, abs=0.1)
-    expect(page.locator("#why p")).to_have_text(f"A subtitle at 0:21 matches your words: “{SAID}”.")
+    expect(page.locator("#why p")).to_have_text(f"A subtitle at 0:21 matches your words: “{SAID}”")
     expect(page.locator("#why details")).to_have_count(0)
     page.keyboard.press("k")
     page.locator("#transcript").get_by_text("Here she is.").click()
@@ -128,18 +135,20 @@ def test_j_k_and_l_shuttle(page):
     page.goto(f"/?query={SCENES['rocket']}")
     open_video(page, REEL)
     page.keyboard.press("l")
-    assert page.evaluate(f"{SCREEN}.playbackRate") == 2
+    until(page, f"{SCREEN}.playbackRate === 2")
     page.keyboard.press("k")
-    assert page.evaluate(f"[{SCREEN}.paused, {SCREEN}.playbackRate]") == [True, 1]
-    for _ in range(3):
+    until(page, f"{SCREEN}.paused && {SCREEN}.playbackRate === 1")
+    for _ in range(2):
         page.keyboard.press("j")
-    expect(page.locator("#speed")).to_contain_text("4\u00d7")
+    expect(page.locator("#speed")).to_contain_text("2\u00d7")
     until(page, f"{SCREEN}.currentTime < 11")
     page.keyboard.press("k")
     page.keyboard.press("i")
+    expect(page.locator("#in-time")).not_to_have_text(re.compile("0:00.00|0:12.00"))
     before = page.locator("#in-time").inner_text()
     page.keyboard.press("k+l")
     page.keyboard.press("i")
+    expect(page.locator("#in-time")).not_to_have_text(before)
     after = page.locator("#in-time").inner_text()
     assert float(after[2:]) - float(before[2:]) == pytest.approx(0.1)  # One frame.
     page.get_by_label("Search inside this video").press_sequentially("jail")

@@ -16,14 +16,14 @@ from tests.helpers import frames_of
 FILM, NTSC, NTSC60 = (Fraction(1000 * base, 1001) for base in (24, 30, 60))
 HOSTILE = "a <b> & \"c\" 'd' #1 100% \\1 é 猫\n001  AX  V  C\r\n* FROM CLIP NAME: x"
 
-BITS = 16
+_BITS = 16
 _CODECS = {".mxf": ("mpeg2video", "pcm_s16le"), ".avi": ("mpeg4", "pcm_s16le")}
 
 
 def numbered(path, numbers, rate=25, *, size=(128, 72), timecode=None, heard=False, **options):
     """Bars spell each number. With sound, every tenth frame starts with a beep."""
-    bits = np.array(numbers)[:, None] >> np.arange(BITS) & 1
-    rows = (60 + 160 * bits).astype(np.uint8)[:, np.arange(size[0]) * BITS // size[0]]
+    bits = np.array(numbers)[:, None] >> np.arange(_BITS) & 1
+    rows = (60 + 160 * bits).astype(np.uint8)[:, np.arange(size[0]) * _BITS // size[0]]
     pictures = np.broadcast_to(rows[:, None, :, None], (len(rows), size[1], size[0], 3))
     codec, sound_codec = _CODECS.get(path.suffix, ("libx264", "aac"))
 
@@ -61,13 +61,14 @@ def picture_in(pixels):
     return pixels[lit.mean(1) > 0.1][:, lit.mean(0) > 0.1]
 
 
+def number_in(pixels):
+    row = picture_in(pixels).mean((0, 2))
+    bars = row[((np.arange(_BITS) + 0.5) * len(row) / _BITS).astype(int)]
+    return int((bars > 140) @ (1 << np.arange(_BITS)))
+
+
 def numbers_in(path):
-    numbers = []
-    for _, pixels in frames_of(path):
-        row = picture_in(pixels).mean((0, 2))
-        bars = row[((np.arange(BITS) + 0.5) * len(row) / BITS).astype(int)]
-        numbers.append(int((bars > 140) @ (1 << np.arange(BITS))))
-    return numbers
+    return [number_in(pixels) for _, pixels in frames_of(path)]
 
 
 def beeps_in(path):

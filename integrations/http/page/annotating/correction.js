@@ -43,6 +43,6 @@ export const removeCorrection = (video, query) =>
     .then((tasks) => removeTasks(tasks, "Removed the correction, with all that was chosen for this sentence."))
     .catch(report);
 
-/** @type {(video: Video, query: string) => Promise<void>} */
+/** @type {(video: Video, query: string) => Promise<unknown>} */
 export const enqueue = (video, query) =>
   api.addTask(video.id, query).then(() => toast("done", "Added to the annotation queue."), report);

@@ -3,7 +3,7 @@
 /** @import { Task } from "../base/types.js" */
 import * as api from "../base/api.js";
 import { offerUndo } from "../base/toasts.js";
-import { listed } from "../base/words.js";
+import { isSameName, listed } from "../base/words.js";
 
 /** @type {(text: string, undo: () => Promise<unknown>) => void} */
 function done(text, undo) {
@@ -16,8 +16,7 @@ function done(text, undo) {
  * The server keeps a name as it was first typed.
  * @type {(task: Task, typed: string) => string}
  */
-const nameIn = ({ thumbnails }, typed) =>
-  Object.keys(thumbnails).find((name) => !name.localeCompare(typed.trim(), "en", { sensitivity: "accent" })) ?? typed;
+const nameIn = ({ thumbnails }, typed) => Object.keys(thumbnails).find((name) => isSameName(name, typed)) ?? typed;
 
 /** @type {(video: string, query: string, typed: string, starts: number[]) => Promise<void>} */
 export async function saveChoice(video, query, typed, starts) {

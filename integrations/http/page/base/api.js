@@ -58,6 +58,13 @@ export const clipStillUrl = (id, start) => url(`/videos/${id}/stills/${start}`);
 /** @type {(cut: Is.Cut) => string} */
 export const cutStillUrl = ({ video, start, end }) => url(`/videos/${video}/frames/${((start + end) / 2).toFixed(2)}`);
 
+/** @type {(id: string, seconds: number) => Promise<{span: Is.Span, picture: Blob}>} */
+export async function sourceFrame(id, seconds) {
+  const response = await request(url(`/videos/${id}/source/${seconds.toFixed(4)}`));
+  const [start, end] = (response.headers.get("Frame-Seconds") ?? "").split(" ").map(Number);
+  return { span: { start, end }, picture: await response.blob() };
+}
+
 /** @type {() => Promise<Is.CollectionName[]>} */
 export const collections = () => get("/collections");
 /** @type {(number: string, signal?: AbortSignal) => Promise<Is.Collection>} */

@@ -1,6 +1,6 @@
 // Files that take a while to make. Each shows its progress, can be cancelled, and says why it failed.
 
-/** @import { ExportOrder } from "./types.js" */
+/** @import { Export, ExportOrder } from "./types.js" */
 import * as api from "./api.js";
 import { button, element, wait } from "./dom.js";
 import { request } from "./requests.js";
@@ -43,10 +43,10 @@ export const downloadFile = (url, name) =>
     return { url, warnings: [] };
   });
 
-/** @type {(order: ExportOrder) => Promise<void>} */
-export const downloadExport = (order) =>
+/** @type {(order: ExportOrder, started?: Export) => Promise<void>} */
+export const downloadExport = (order, started) =>
   download(JSON.stringify(order), `${order.name.slice(0, 80)}.${order.format}`, async (bar, signal) => {
-    let job = await api.startExport(order);
+    let job = started ?? (await api.startExport(order));
     while (job.state === "running" && !signal.aborted) {
       if (job.progress) bar.value = job.progress;
       await wait(ASK_EVERY_SECONDS);

@@ -8,8 +8,11 @@ const PAST_START_SECONDS = 0.002;
 /** Stopping takes a moment, in which the next shot would flash up. */
 const BEFORE_END_SECONDS = 0.04;
 
+/** @type {WeakMap<HTMLVideoElement, number>} The browser's time when `load` had just loaded the file. */
+const origins = new WeakMap();
+
 /** @type {(screen: HTMLVideoElement) => number} */
-const origin = ({ seekable }) => (seekable.length ? seekable.start(0) : 0);
+const origin = (screen) => origins.get(screen) ?? 0;
 
 /** @type {(screen: HTMLVideoElement) => number} */
 export const timeOf = (screen) => screen.currentTime - origin(screen);
@@ -54,6 +57,7 @@ export async function load(screen, urls, signal) {
     if (!url) continue;
     screen.src = url;
     await firstOf(screen, ["loadedmetadata", "error"], signal);
+    origins.set(screen, screen.currentTime);
     if (screen.videoWidth) return url; // One that knows only the sound's codec reports no error.
   }
   throw new Error("This video cannot be played.");

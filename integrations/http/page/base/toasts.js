@@ -1,7 +1,7 @@
 // Short messages at the foot of the window: what was saved, what failed, and work under way.
 
 /** @import { Child } from "./dom.js" */
-import { $, button, element, signButton } from "./dom.js";
+import { $, button, element, isTyping, signButton } from "./dom.js";
 import { messageOf } from "./words.js";
 
 const SHOWN_MS = 10_000;
@@ -32,7 +32,7 @@ export function pin(subject, text, ...more) {
 /** @type {(subject: string) => HTMLElement} */
 export const closer = (subject) => signButton("✕", "Dismiss", () => dismiss(subject));
 
-/** @type {(subject: string, text: string, ...more: Child[]) => void} */
+/** @type {(subject: string, text: string, ...more: Child[]) => HTMLElement} */
 export function toast(subject, text, ...more) {
   const made = pin(subject, text, ...more, closer(subject));
   const timer = setInterval(() => {
@@ -40,6 +40,7 @@ export function toast(subject, text, ...more) {
     clearInterval(timer);
     if (shown.get(subject) === made) dismiss(subject);
   }, SHOWN_MS);
+  return made;
 }
 
 /** @type {(error: unknown, subject?: string) => void} */
@@ -48,15 +49,36 @@ export function report(error, subject = "error") {
   Object.assign(pin(subject, messageOf(error), closer(subject)), { className: "toast error", role: "alert" });
 }
 
-/** @type {(text: string, undo: () => Promise<unknown>, ...more: Child[]) => void} */
-export function offerUndo(text, undo, ...more) {
+/** @type {(subject: string, undo: () => Promise<unknown>) => HTMLElement} */
+function undoButton(subject, undo) {
   const act = () => {
-    dismiss("done");
+    dismiss(subject);
     undo().then(() => toast("done", "Undone."), report);
   };
-  dismiss("error");
-  toast("done", text, ...more, button("Undo", act));
+  return button("Undo", act, { className: "undo" });
 }
+
+/** @type {(text: string, undo: () => Promise<unknown>, ...more: Child[]) => void} */
+export function offerUndo(text, undo, ...more) {
+  dismiss("error");
+  toast("done", text, ...more, undoButton("done", undo));
+}
+
+/**
+ * For what has no other way back.
+ * @type {(text: string, undo: () => Promise<unknown>) => void}
+ */
+export const offerLastingUndo = (text, undo) => void pin(text, text, undoButton(text, undo), closer(text));
+
+addEventListener("keydown", (event) => {
+  if (!(event.ctrlKey || event.metaKey) || event.key !== "z" || isTyping(event)) return;
+  const offered = [...document.querySelectorAll("#undo:enabled, #toasts .undo")].findLast((one) =>
+    one.checkVisibility(),
+  );
+  if (!(offered instanceof HTMLElement)) return;
+  event.preventDefault();
+  offered.click();
+});
 
 // Nothing outside an open dialog can be clicked, so the messages move into the one on top.
 const mover = new MutationObserver(() => (dialogs.findLast((dialog) => dialog.open) ?? document.body).append(place));

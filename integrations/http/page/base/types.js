@@ -59,7 +59,7 @@
  */
 
 /** @typedef {Span & {video: string, note: string}} Cut */
-/** @typedef {Cut & {name: string, offline: boolean, gone: boolean}} KeptCut */
+/** @typedef {Cut & {name: string, offline: boolean, changed: boolean, gone: boolean}} KeptCut */
 /** @typedef {{number: number, name: string, count: number, duration: number}} CollectionName */
 /** @typedef {{number: number, name: string, revision: number, cuts: KeptCut[]}} Collection */
 /** @typedef {{format: string, name: string, cuts: Cut[], handles?: string}} ExportOrder */

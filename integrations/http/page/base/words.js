@@ -47,3 +47,9 @@ export const listed = (names) => new Intl.ListFormat("en-GB").format(names);
 
 /** @type {(error: unknown) => string} */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/**
+ * The server ignores case in names.
+ * @type {(name: string, typed: string) => boolean}
+ */
+export const isSameName = (name, typed) => !name.localeCompare(typed.trim(), "en", { sensitivity: "accent" });

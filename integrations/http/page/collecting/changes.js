@@ -2,7 +2,7 @@
 
 /** @import { Collection, Cut, KeptCut, Span } from "../base/types.js" */
 import * as api from "../base/api.js";
-import { offerUndo, report } from "../base/toasts.js";
+import { dismiss, offerLastingUndo, offerUndo } from "../base/toasts.js";
 
 /** @type {Map<number, {before: Collection, revision: number}[]>} Each step, and the revision that it made. */
 const histories = new Map();
@@ -54,19 +54,23 @@ async function saved(changed) {
  */
 export async function change(before, changes, done) {
   if (isSaving) return false;
-  try {
-    record(before, await saved({ ...before, ...changes }));
-  } catch (error) {
-    report(error);
-    return false;
-  }
+  record(before, await saved({ ...before, ...changes }));
   offerUndo(done, () => undo(before.number));
   return true;
 }
 
-/** @type {(collection: Collection, index: number, span: Span) => Promise<boolean>} */
-export const trim = (collection, index, span) =>
-  change(collection, { cuts: collection.cuts.with(index, { ...collection.cuts[index], ...span }) }, "Trimmed.");
+/**
+ * Trimming takes a while, in which others may have moved the cut.
+ * @type {(number: number, index: number, cut: KeptCut, span: Span) => Promise<boolean>}
+ */
+export async function trim(number, index, cut, span) {
+  const now = await api.collection(String(number));
+  /** @param {KeptCut | undefined} one */
+  const isIt = (one) => one?.video === cut.video && one.start === cut.start && one.end === cut.end;
+  const place = isIt(now.cuts[index]) ? index : now.cuts.findIndex(isIt);
+  if (place < 0) throw new Error("Someone else has just trimmed or removed this cut.");
+  return change(now, { cuts: now.cuts.with(place, { ...now.cuts[place], ...span }) }, "Trimmed.");
+}
 
 /**
  * A new name makes a collection.
@@ -83,6 +87,7 @@ export async function add(name, cuts) {
 export async function discard({ number, name, cuts }) {
   await api.deleteCollection(number);
   histories.delete(number);
+  dismiss("done");
   announce();
-  offerUndo(`Deleted “${name}”.`, async () => announce(await api.addCuts(name, cuts)));
+  offerLastingUndo(`Deleted “${name}”.`, async () => announce(await api.addCuts(name, cuts)));
 }

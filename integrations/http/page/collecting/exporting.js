@@ -1,9 +1,10 @@
 // Ask how a collection or a search should be exported.
 
 /** @import { Cut } from "../base/types.js" */
-import { $, onSubmit } from "../base/dom.js";
+import * as api from "../base/api.js";
+import { $, fill, onSubmit } from "../base/dom.js";
 import { downloadExport } from "../base/downloads.js";
-import { counted, lengthText } from "../base/words.js";
+import { counted, lengthText, messageOf } from "../base/words.js";
 
 const dialog = $("#export", HTMLDialogElement);
 /** @type {{name: string, cuts: Cut[]}} */
@@ -18,12 +19,18 @@ export function offerExport(name, cuts) {
   offered = { name, cuts };
   $("#export h2").textContent = `Export “${name}”`;
   $("#export-extent").textContent = extentText(cuts);
+  fill($("#export .fault"));
   dialog.showModal();
 }
 
-onSubmit("#export form", () => {
+onSubmit("#export form", async () => {
   const format = $("#export :checked", HTMLInputElement).value;
-  dialog.close();
-  downloadExport({ ...offered, format, handles: $("#handles", HTMLInputElement).value.trim() || "0" });
+  const order = { ...offered, format, handles: $("#handles", HTMLInputElement).value.trim() || "0" };
+  try {
+    downloadExport(order, await api.startExport(order));
+    dialog.close();
+  } catch (error) {
+    fill($("#export .fault"), messageOf(error));
+  }
 });
 $("#export .cancel").onclick = () => dialog.close();

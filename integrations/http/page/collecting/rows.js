@@ -1,10 +1,11 @@
 // A collection's cuts, one to a row: play from it, trim it, move it or remove it.
 
-/** @import { Collection } from "../base/types.js" */
+/** @import { Collection, KeptCut } from "../base/types.js" */
 import { linkTo } from "../base/address.js";
 import * as api from "../base/api.js";
 import { $, element, fill, signButton } from "../base/dom.js";
 import { retrying } from "../base/media.js";
+import { report } from "../base/toasts.js";
 import { exactClock, lengthText } from "../base/words.js";
 import { change } from "./changes.js";
 import { playThrough } from "./reel.js";
@@ -25,13 +26,13 @@ async function move(collection, from, to, control) {
   const { cuts } = collection;
   if (to === from || !cuts[to]) return;
   const moved = cuts.toSpliced(from, 1).toSpliced(to, 0, cuts[from]);
-  if (await change(collection, { cuts: moved }, `Moved to place ${to + 1}.`)) focusRow(to, control);
+  if (await change(collection, { cuts: moved }, `Moved to place ${to + 1}.`).catch(report)) focusRow(to, control);
 }
 
 /** @type {(collection: Collection, index: number) => Promise<void>} */
 async function remove(collection, index) {
   const [cuts, { name }] = [collection.cuts.toSpliced(index, 1), collection.cuts[index]];
-  if (await change(collection, { cuts }, `Removed a cut of ${name}.`)) focusRow(index, "[title=Remove]");
+  if (await change(collection, { cuts }, `Removed a cut of ${name}.`).catch(report)) focusRow(index, "[title=Remove]");
 }
 
 /** @type {(item: HTMLElement, collection: Collection, index: number) => void} */
@@ -53,6 +54,24 @@ function allowDragging(item, collection, index) {
   };
 }
 
+/** @param {KeptCut} cut */
+function troubleWith({ gone, changed, offline }) {
+  if (gone) return "No longer in the library. Index it again to use it.";
+  return changed ? "Its file has changed. Index it again." : offline && "Its file is offline.";
+}
+
+/** @type {(collection: Collection, index: number) => HTMLElement} */
+function placeField(collection, index) {
+  const [value, title] = [String(index + 1), "Its place. Type another to move it."];
+  const field = element("input", { className: "place", value, title, ariaLabel: "Place", inputMode: "numeric" });
+  field.onchange = () => {
+    const place = Math.min(Number.parseInt(field.value, 10), collection.cuts.length);
+    field.value = value;
+    move(collection, index, place - 1, ".still");
+  };
+  return field;
+}
+
 /** @type {(collection: Collection, index: number) => HTMLElement} */
 function row(collection, index) {
   const cut = collection.cuts[index];
@@ -63,9 +82,7 @@ function row(collection, index) {
     !cut.gone && retrying(element("img", { loading: "lazy", alt: "", draggable: false, src: api.cutStillUrl(cut) })),
     element("span", { className: "badge" }, lengthText(cut.end - cut.start)),
   );
-  const trouble = cut.gone
-    ? "No longer in the library. Index it again to use it."
-    : cut.offline && "Its file is offline.";
+  const trouble = troubleWith(cut);
   const about = element(
     "div",
     { className: "about" },
@@ -83,7 +100,7 @@ function row(collection, index) {
     signButton("↓", "Move down", () => move(collection, index, index + 1, "[title='Move down']")),
     signButton("✕", "Remove", () => remove(collection, index)),
   );
-  const item = element("li", {}, still, about, controls);
+  const item = element("li", {}, placeField(collection, index), still, about, controls);
   allowDragging(item, collection, index);
   return item;
 }

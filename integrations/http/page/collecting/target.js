@@ -5,7 +5,7 @@ import { linkTo } from "../base/address.js";
 import * as api from "../base/api.js";
 import { $, element, fill, onSubmit } from "../base/dom.js";
 import { offerUndo, report } from "../base/toasts.js";
-import { counted, lengthText, messageOf } from "../base/words.js";
+import { counted, isSameName, lengthText, messageOf } from "../base/words.js";
 import { add, undo } from "./changes.js";
 
 const dialog = $("#naming", HTMLDialogElement);
@@ -43,7 +43,7 @@ export function askName(title, name, action) {
 }
 
 /** @type {(name: string, cuts: Cut[]) => Promise<number>} */
-export async function addTo(name, cuts) {
+async function addTo(name, cuts) {
   const now = await add(name, cuts);
   localStorage.collection = now.number;
   const length = lengthText(cuts.reduce((sum, { start, end }) => sum + end - start, 0));
@@ -52,6 +52,16 @@ export async function addTo(name, cuts) {
   if (cuts.length) offerUndo(text, () => undo(now.number), open);
   return now.number;
 }
+
+/** @param {(number: number) => unknown} [onMade] */
+export const askForNew = (onMade) =>
+  askName("New collection", "", async (name) => {
+    await readNames();
+    const taken = known.find((one) => isSameName(one.name, name));
+    if (taken) throw new Error(`There is already a collection called “${taken.name}”.`);
+    const number = await addTo(name, []);
+    onMade?.(number);
+  });
 
 /** @param {Cut[]} cuts */
 export async function collect(cuts) {
@@ -71,7 +81,7 @@ $("#naming .cancel").onclick = () => dialog.close();
 for (const menu of menus) {
   menu.onchange = () => {
     if (menu.value) localStorage.collection = menu.value;
-    else askName("New collection", "", (name) => addTo(name, []));
+    else askForNew();
     showMenus();
   };
 }

@@ -4,13 +4,13 @@
 /** @import { Collection, CollectionName } from "../base/types.js" */
 import { address, go, linkTo } from "../base/address.js";
 import * as api from "../base/api.js";
-import { $, element, fill, isTyping, latest, quiet } from "../base/dom.js";
+import { $, element, fill, latest, quiet } from "../base/dom.js";
 import { dismiss, report } from "../base/toasts.js";
 import { canUndo, change, discard, undo } from "./changes.js";
 import { extentText, offerExport } from "./exporting.js";
 import { resetReel } from "./reel.js";
 import { focusRow, showRows } from "./rows.js";
-import { addTo, askName } from "./target.js";
+import { askForNew, askName } from "./target.js";
 
 const view = $("#collections-view");
 const undoButton = $("#undo", HTMLButtonElement);
@@ -33,7 +33,6 @@ function showOne(collection) {
   $("#collection").classList.toggle("empty", !cuts.length);
   showRows(collection);
   resetReel(cuts);
-  $("#export-collection").onclick = () => offerExport(name, cuts);
   $("#rename").onclick = () => askName("Rename", name, (name) => change(collection, { name }, "Renamed."));
   $("#delete").onclick = () => discard(collection).catch(report);
 }
@@ -79,12 +78,9 @@ undoButton.onclick = () => {
   dismiss("done");
   if (shown) undo(shown.number).catch(report);
 };
-$("#new-collection").onclick = () =>
-  askName("New collection", "", async (name) => go({ view: "collections", collection: String(await addTo(name, [])) }));
-addEventListener("keydown", (event) => {
-  const isUndo = (event.ctrlKey || event.metaKey) && event.key === "z";
-  if (isUndo && !view.hidden && !isTyping(event) && !document.querySelector("dialog[open]")) undoButton.click();
-});
+$("#export-collection").onclick = () => read().then(() => shown && offerExport(shown.name, shown.cuts));
+$("#new-collection").onclick = () => askForNew((number) => go({ view: "collections", collection: String(number) }));
+addEventListener("focus", () => view.hidden || read()); // Another tab may have added to it.
 addEventListener("collected", (event) => {
   if (view.hidden) return;
   const now = /** @type {CustomEvent<Collection | null>} */ (event).detail;

@@ -5,7 +5,8 @@
 import { address, go, only } from "../base/address.js";
 import * as api from "../base/api.js";
 import { $, button, element, fill, isTyping, latest, onSubmit, signButton } from "../base/dom.js";
-import { dismiss, pin, report } from "../base/toasts.js";
+import { dismiss, pin, toast } from "../base/toasts.js";
+import { messageOf } from "../base/words.js";
 import { EXAMPLE, FILTERS, hasExample } from "./asked.js";
 
 const TYPING_PAUSE_MS = 400;
@@ -56,7 +57,7 @@ async function usePicture(file) {
     start({ image: (await api.example(file, signal)).image, example: file.name });
     dismiss("picture");
   } catch (error) {
-    report(error, "picture");
+    if (!signal.aborted) toast("picture", messageOf(error)).classList.add("error");
   }
 }
 

@@ -73,8 +73,8 @@ function* chips(state) {
   }
 }
 
-/** @param {State} state */
-export function showFilters(state) {
+/** @type {(state: State, isReturn: boolean) => void} */
+export function showFilters(state, isReturn) {
   $("#filters [name=not]", HTMLInputElement).disabled = !asksSomething(state);
   fill($("#active-filters"), ...chips(state));
   const names = fields.map(({ name }) => name);
@@ -83,7 +83,7 @@ export function showFilters(state) {
   shownKey = key;
   markFault(null);
   // The answer to one field may come while someone is typing in the next.
-  for (const field of fields) if (field !== document.activeElement) field.value = state[field.name] ?? "";
+  for (const field of fields) if (isReturn || field !== document.activeElement) field.value = state[field.name] ?? "";
 }
 
 for (const field of fields) field.setAttribute("aria-describedby", fault.id);

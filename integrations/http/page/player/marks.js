@@ -1,22 +1,29 @@
 // In and out points, on whole frames. The frames that are shown at both belong to the cut.
 
 /** @import { Span, Video } from "../base/types.js" */
-import { $, isTyping, latest } from "../base/dom.js";
-import { playOut, seek, timeOf } from "../base/media.js";
+import { $, latest } from "../base/dom.js";
+import { playOut, seek } from "../base/media.js";
+import { report } from "../base/toasts.js";
 import { exactClock, lengthText } from "../base/words.js";
+import { followPauses, frameShown, hold, step } from "./paused.js";
 import { isShowing, screen } from "./screen.js";
 import { goBackwards, goForwards, stop } from "./shuttle.js";
+
+const SHUTTLE_KEYS = ["j", "k", "l"];
 
 const nextSignal = latest();
 /** @type {Video | null} */
 let video = null;
 /** @type {Span} */
 let marked = { start: 0, end: 0 };
+let isUsersOwn = false;
 let keep = () => {};
 let isHoldingK = false;
+/** @type {Promise<unknown>} A mark waits for its frame, and the keys after it wait for the mark. */
+let acting = Promise.resolve();
 
 /** @param {Span} span */
-export function mark({ start, end }) {
+function draw({ start, end }) {
   const duration = video?.duration ?? 0;
   marked = { start, end: Math.min(end, duration) };
   $("#in-time").textContent = exactClock(start);
@@ -28,54 +35,65 @@ export function mark({ start, end }) {
   classList.toggle("marked", start > 0 || marked.end < duration);
 }
 
-/**
- * The frame this many after the one that is shown.
- * @type {(video: Video, later?: number) => Span}
- */
-function frame({ fps, first_frame, duration }, later = 0) {
-  const last = Math.round((duration - first_frame) * fps) - 1;
-  const shown = Math.min(Math.floor((timeOf(screen) - first_frame) * fps + 0.001), last);
-  const number = Math.max(0, Math.min(shown + later, last));
-  return { start: first_frame + number / fps, end: first_frame + (number + 1) / fps };
+/** @param {Span} span */
+export function mark(span) {
+  isUsersOwn = true;
+  draw(span);
 }
 
-/** @type {(video: Video, later: number) => void} */
-function step(video, later) {
+/**
+ * It never replaces points that the user has set and not yet kept.
+ * @param {Span} span
+ */
+export function suggest(span) {
+  if (!isUsersOwn) draw(span);
+}
+
+/** @type {(video: Video, direction: 1 | -1) => void} */
+function stopAndStep(video, direction) {
   stop();
-  seek(screen, frame(video, later).start);
+  step(video, direction);
 }
 
 /** @type {Record<string, (video: Video) => unknown>} */
 const ACTIONS = {
-  i(video) {
-    const { start } = frame(video);
-    mark({ start, end: start < marked.end - 0.001 ? marked.end : video.duration });
+  async i(own) {
+    const { start } = await frameShown(own);
+    if (own === video) mark({ start, end: start < marked.end - 0.001 ? marked.end : own.duration });
   },
-  o(video) {
-    const { end } = frame(video);
-    mark({ start: end > marked.start + 0.001 ? marked.start : 0, end });
+  async o(own) {
+    const { end } = await frameShown(own);
+    if (own === video) mark({ start: end > marked.start + 0.001 ? marked.start : 0, end });
   },
-  j: (video) => (isHoldingK ? step(video, -1) : goBackwards()),
-  k: stop,
-  l: (video) => (isHoldingK ? step(video, 1) : goForwards()),
-  ",": (video) => step(video, -1),
-  ".": (video) => step(video, 1),
+  j: goBackwards,
+  k() {
+    stop();
+    hold();
+  },
+  l: goForwards,
+  ",": (own) => stopAndStep(own, -1),
+  ".": (own) => stopAndStep(own, 1),
   p() {
     stop();
     seek(screen, marked.start);
     playOut(screen, marked, nextSignal()).catch(() => {});
   },
-  a: () => keep(),
+  a() {
+    isUsersOwn = false;
+    keep();
+  },
 };
-
-/** @param {string} key */
-function act(key) {
-  if (key !== "a") forgetEnd();
-  if (video && isShowing(video)) ACTIONS[key](video);
-}
 
 /** Whatever the user does next takes over from playing the marked part. */
 const forgetEnd = () => void nextSignal();
+
+/** @param {string} key */
+function act(key) {
+  const own = video;
+  if (key !== "a") forgetEnd();
+  if (!own || !(isShowing(own) || SHUTTLE_KEYS.includes(key))) return;
+  acting = acting.then(() => own === video && ACTIONS[key](own)).catch(report);
+}
 
 /**
  * @param {Video | null} now The marks stay while it is the same video.
@@ -83,26 +101,33 @@ const forgetEnd = () => void nextSignal();
  * @param {(span: Span) => unknown} onKeep
  */
 export function showMarks(now, label = "", onKeep = () => {}) {
-  const isNew = now?.id !== video?.id;
+  const isNew = now !== video;
   video = now;
   keep = () => onKeep(marked);
+  followPauses(now);
   $("#marks").hidden = !now;
   $("#keep").textContent = label;
-  if (isNew) mark({ start: 0, end: now?.duration ?? 0 });
+  if (!isNew) return;
+  isUsersOwn = false;
+  draw({ start: 0, end: now?.duration ?? 0 });
 }
 
 for (const control of $("#marks").querySelectorAll("button")) {
-  control.onclick = () => act(control.getAttribute("aria-keyshortcuts")?.toLowerCase() ?? "");
+  control.onclick = ({ detail: clicks }) => {
+    if (clicks) screen.focus({ preventScroll: true }); // So that the space bar plays.
+    act(control.getAttribute("aria-keyshortcuts")?.toLowerCase() ?? "");
+  };
 }
 $("#player").addEventListener("pointerdown", forgetEnd);
 $("#player").addEventListener("close", forgetEnd);
 addEventListener("keydown", (event) => {
   const key = event.key?.toLowerCase();
-  const isOurs = Object.hasOwn(ACTIONS, key) && !(event.ctrlKey || event.metaKey || event.altKey || isTyping(event));
-  if (!isOurs || !$("#marks").checkVisibility() || document.querySelector("dialog[open]:not(#player)")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLInputElement) return;
+  if (!Object.hasOwn(ACTIONS, key) || !screen.checkVisibility() || document.querySelector(".small[open]")) return;
   event.preventDefault();
   isHoldingK ||= key === "k";
-  if (!event.repeat || isHoldingK || ",.".includes(key)) act(key);
+  const meant = (isHoldingK && { j: ",", l: "." }[key]) || key;
+  if (!event.repeat || ",.".includes(meant)) act(meant);
 });
 addEventListener("keyup", ({ key }) => {
   if (key?.toLowerCase() === "k") isHoldingK = false;

@@ -13,7 +13,7 @@ import { collect } from "../collecting/target.js";
 import { hasExample, parameters, searchText } from "../finding/asked.js";
 import { findLike } from "../finding/box.js";
 import { cutsOf } from "../finding/tile.js";
-import { mark } from "./marks.js";
+import { suggest } from "./marks.js";
 import { playFrom, showStrip } from "./screen.js";
 
 /** @type {(video: Video, ending: string) => string} */
@@ -30,7 +30,7 @@ export function clearMatch() {
 function moment(video, { start, end }, note) {
   const text = spanText({ start, end });
   const watch = () => {
-    mark({ start, end });
+    suggest({ start, end });
     playFrom(video, start);
   };
   const add = () => collect([{ video: video.id, start, end: Math.min(end, video.duration), note }]);
@@ -62,15 +62,21 @@ function downloads(video, asked, found) {
     button(text, () => downloadFile(found.urls[format], fileName(video, `thumbnail.${format}`))),
   );
   const large = () => downloadExport({ format: "mp4", name: fileName(video, "cut"), cuts: cutsOf(found, asked) });
-  const full = !video.offline && button(video.has_sound ? "Full size, with sound" : "Full size", large);
+  const full =
+    !(video.offline || video.changed) && button(video.has_sound ? "Full size, with sound" : "Full size", large);
   return element("div", { className: "chips" }, quiet("Download the thumbnail"), ...small, full);
 }
 
-/** @type {(video: Video, asked: State, found: Found) => void} */
-export function showMatch(video, asked, found) {
+/**
+ * The in and out points start on the moment that is played first.
+ * @type {(video: Video, asked: State, found: Found, seconds: number) => void}
+ */
+export function showMatch(video, asked, found, seconds) {
   const { query = "" } = asked;
   const isCorrected = found.picked_by.includes("people");
   const moments = found.moments?.length ? found.moments : joined(found.spans);
+  const opened = [...moments, ...found.spans].find(({ start, end }) => start <= seconds && seconds < end);
+  if (opened) suggest(opened);
   showStrip(video, found.relevance, found.spans);
   $("#moments-title").textContent = found.sure ? "Moments" : "Nearest moments";
   fill($("#moments"), ...moments.map((span) => moment(video, span, searchText(asked))));

@@ -6,6 +6,7 @@ import { stopCorrecting } from "../annotating/correction.js";
 import { address, go } from "../base/address.js";
 import * as api from "../base/api.js";
 import { $, latest, onSubmit } from "../base/dom.js";
+import { report } from "../base/toasts.js";
 import { dayText, messageOf } from "../base/words.js";
 import { trim } from "../collecting/changes.js";
 import { collect } from "../collecting/target.js";
@@ -44,7 +45,9 @@ async function startTrimming(video, state, signal) {
   const [collection, index] = [await api.collection(state.collection ?? "", signal), Number(state.cut)];
   const cut = collection.cuts[index];
   if (cut?.video !== video.id) throw new Error("This cut is no longer in the collection.");
-  showMarks(video, "Save the trim", async (span) => (await trim(collection, index, span)) && leave());
+  showMarks(video, "Save the trim", (span) =>
+    trim(collection.number, index, cut, span).then((done) => done && leave(), report),
+  );
   mark(cut);
   return cut.start;
 }
@@ -60,7 +63,7 @@ async function open(state, asked, signal) {
   if (isPlaced) playFrom(now, start);
   if (!asksSomething(asked)) return;
   const [found] = (await api.search(parameters(asked, { video: now.id, moments: "true" }), signal)).results;
-  if (found) showMatch(now, asked, found);
+  if (found) showMatch(now, asked, found, isPlaced ? start : bestStart(found));
   else tell("This video does not pass the filters.");
   if (!isPlaced && (found || !isShowing(now))) playFrom(now, found ? bestStart(found) : 0);
 }
@@ -100,12 +103,12 @@ dialog.oncancel = (event) => {
 };
 // A browser lets a page refuse `cancel` only once in a row, but Esc itself always.
 addEventListener("keydown", (event) => {
-  if (event.key !== "Escape" || !dialog.open || document.querySelector("dialog[open]:not(#player)")) return;
+  if (event.key !== "Escape" || !dialog.open || document.querySelector(".small[open]")) return;
   dialog.oncancel?.(event);
 });
-dialog.onmousedown = ({ target, clientX: x, clientY: y }) => {
+dialog.onmousedown = ({ target, detail: clicks, clientX: x, clientY: y }) => {
   const { left, right, top, bottom } = dialog.getBoundingClientRect();
-  if (target === dialog && (x < left || x > right || y < top || y > bottom)) leave();
+  if (target === dialog && clicks < 2 && (x < left || x > right || y < top || y > bottom)) leave();
 };
 onSubmit("#inside", () => {
   reopen({ t: "", in: inside.value.trim() });

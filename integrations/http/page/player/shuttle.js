@@ -18,6 +18,8 @@ function setSpeed(wanted) {
   $("#speed").textContent = speed < 0 ? `◀ ${-speed}×` : speed > 1 ? `${speed}× ▶` : "";
 }
 
+export const isGoingBackwards = () => speed < 0;
+
 export function stop() {
   setSpeed(0);
   screen.pause();

@@ -6,7 +6,6 @@ import { $, element, fill, latest, quiet } from "../base/dom.js";
 import { timeOf } from "../base/media.js";
 import { report } from "../base/toasts.js";
 import { clock } from "../base/words.js";
-import { mark } from "./marks.js";
 import { isShowing, playFrom, screen } from "./screen.js";
 
 const list = $("#transcript ol");
@@ -14,14 +13,10 @@ const tracks = $("#transcript select", HTMLSelectElement);
 const nextSignal = latest();
 
 /** @type {(video: Video, line: Line) => HTMLElement} */
-function row(video, { text, start, end }) {
-  const span = { start: start ?? 0, end: end ?? 0 };
-  const onclick = () => {
-    if (span.start < Math.min(span.end, video.duration)) mark(span);
-    playFrom(video, span.start);
-  };
-  const words = element("span", { dir: "auto" }, text);
-  return element("li", {}, element("button", { className: "plain", onclick }, quiet(clock(span.start)), words));
+function row(video, { text, start }) {
+  const parts = [quiet(clock(start ?? 0)), element("span", { dir: "auto" }, text)];
+  const onclick = () => playFrom(video, start ?? 0);
+  return element("li", {}, element("button", { className: "plain", onclick }, ...parts));
 }
 
 /** @type {(video: Video, lines: Line[]) => void} */
