@@ -63,8 +63,8 @@ def scene_on_screen(corpus):
 
 @pytest.mark.parametrize("scene", ["rocket", "cat"])
 def test_a_search_shows_its_poster_and_then_plays(page, scene, scene_on_screen):
-    held = []
-    page.route("**/*.mp4?*", lambda route: held.append(route))
+    held, is_holding = [], True
+    page.route("**/*.mp4?*", lambda route: held.append(route) if is_holding else route.continue_())
     page.goto("/")
     page.get_by_role("searchbox").fill(f"a {scene}")
     page.keyboard.press("Enter")
@@ -73,7 +73,9 @@ def test_a_search_shows_its_poster_and_then_plays(page, scene, scene_on_screen):
     expect(reel(page).locator("video")).to_be_hidden()
     assert scene_on_screen(reel(page)) == scene
     expect(page.locator("li", has_text="An article").locator("gtp-thumbnail")).to_have_count(0)
-    page.unroute("**/*.mp4?*")
+    is_holding = False
+    for route in held:
+        route.continue_()
     plays(reel(page))
     assert scene_on_screen(reel(page)) == scene
 

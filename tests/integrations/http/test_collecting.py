@@ -64,7 +64,8 @@ def test_the_cut_of_a_pruned_video_can_be_removed_and_put_back(client, cut, tmp_
     number = client.post("collections", json={"name": "A", "cuts": [cut(1, 2)]}).json()["number"]
     prune(tmp_path / "in")
     read = client.get(f"collections/{number}").json()
-    assert read["cuts"] == [cut(1, 2, note="", name="a.mp4", offline=True, gone=True)]
+    state = {"offline": True, "changed": False, "gone": True}
+    assert read["cuts"] == [cut(1, 2, note="", name="a.mp4", **state)]
     emptied = put(client, read, cuts=[]).json()
     assert put(client, emptied, cuts=read["cuts"]).json()["cuts"] == read["cuts"]
     index(tmp_path / "in")

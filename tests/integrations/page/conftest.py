@@ -21,7 +21,7 @@ def dated(path, *day):
     os.utime(path, (seconds := datetime(*day, 12).astimezone().timestamp(), seconds))
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def store(sample_store, corpus, program, tmp_path_factory):
     """The samples, with the reel under a name full of HTML and the bikes offline, and 25 more."""
     folder = tmp_path_factory.mktemp("page")
@@ -53,7 +53,7 @@ def store(sample_store, corpus, program, tmp_path_factory):
     return store
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def url(store):
     with listening("serve", "--store", store) as (url, log):
         yield url
