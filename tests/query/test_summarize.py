@@ -41,7 +41,11 @@ def test_the_four_scenarios(searcher, corpus, query, scenario, clips):
         assert sum(clip.start in range(*REEL_SECONDS[scene]) for clip in summary.clips) >= least
 
 
-@pytest.mark.parametrize(("more", "height"), [([], 240), (["--from-source"], 270)])
+@pytest.mark.parametrize(
+    ("browser", "more", "height"),
+    [("firefox", [], 240), ("chromium", ["--from-source"], 270)],
+    indirect=["browser"],
+)
 def test_the_command(sample_store, corpus, tmp_path, browser, more, height):
     done = run(
         *("summarize", corpus / "reel.mp4", "Rocket, <b>submarine", "--length", "30%", *more),
