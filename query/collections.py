@@ -57,7 +57,7 @@ class Collections(MutableMapping[str, Sequence[Cut]]):
         return self.read(name).cuts
 
     def __setitem__(self, name: str, items: Iterable[Cut | Result]) -> None:
-        cuts = _checked(items)
+        cuts = cuts_of(items)
         self.change(name, lambda _: cuts)
 
     def __delitem__(self, name: str | int) -> None:
@@ -65,7 +65,7 @@ class Collections(MutableMapping[str, Sequence[Cut]]):
 
     def add(self, name: str, items: Iterable[Cut | Result]) -> tuple[Cut, ...]:
         """Put cuts or results at the end, and give all its cuts. A new name makes a collection."""
-        cuts = _checked(items)
+        cuts = cuts_of(items)
         return self.change(name, lambda before: [*before, *cuts]).cuts
 
     def read(self, which: str | int) -> Collection:
@@ -134,10 +134,3 @@ class Collections(MutableMapping[str, Sequence[Cut]]):
             times = {"start": float(cut.start), "end": float(min(cut.end, duration))}
             entries.append({"id": cut.id, **times, "note": note, "path": str(path)})
         return entries
-
-
-def _checked(items: Iterable[Cut | Result]) -> list[Cut]:
-    given = list(items)
-    if wrong := [item for item in given if not isinstance(item, Cut | Result)]:
-        raise InputError(f"Each item must be a Cut or a Result, and {wrong[0]!r:.60} is neither.")
-    return cuts_of(given)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from gtpsearch.gtp.errors import InputError
 from gtpsearch.indexer.sources.locations import Location
 from gtpsearch.query.result import Result, exported, joined
 
@@ -30,8 +31,10 @@ def cuts_of(items: Iterable[Cut | Result]) -> list[Cut]:
     for item in items:
         if isinstance(item, Cut):
             cuts.append(item)
-        else:
+        elif isinstance(item, Result):
             for span in joined(exported(item)):
                 end = min(span.end, item.duration)
                 cuts.append(Cut(item.id, span.start, end, item.query or "", item.path, item.score))
+        else:
+            raise InputError(f"Each item must be a Cut or a Result, and {item!r:.60} is neither.")
     return cuts

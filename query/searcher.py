@@ -34,7 +34,7 @@ from gtpsearch.query.cut import Cut, cuts_of
 from gtpsearch.query.demand import Demand
 from gtpsearch.query.embedder import Embedder
 from gtpsearch.query.example import read_picture
-from gtpsearch.query.export import FORMATS, export
+from gtpsearch.query.export import export, export_format
 from gtpsearch.query.picker import Picked, Picker
 from gtpsearch.query.ranking.evidence import Ranked
 from gtpsearch.query.ranking.inquiry import Inquiry
@@ -382,10 +382,3 @@ class Searcher:
 
     def _noted(self, path: Path, out: StrPath | None) -> Path:
         return self._cache.note(path) if out is None else path
-
-
-def export_format(path: Path) -> str:
-    if (format := path.suffix.lower()[1:] or "cuts") not in FORMATS:
-        endings = ", ".join(f".{one}" for one in FORMATS if one != "cuts")
-        raise InputError(f"{path.name} must end in {endings}, or have no ending for a folder.")
-    return format

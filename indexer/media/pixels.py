@@ -68,9 +68,7 @@ class Scaler:
         width, height = self._size
         inner = max(1, round(width * min(1, wider))), max(1, round(height / max(1, wider)))
         pixels = self._scaled(frame, inner, orientation, may_keep=False).pixels
-        across, down = width - inner[0], height - inner[1]
-        bars = [(side // 2, side - side // 2) for side in (down, across, 0)]
-        return Preview(np.pad(pixels, bars), None)
+        return Preview(with_bars(pixels, self._size), None)
 
     def _scaled(
         self, frame: av.VideoFrame, size: Size, orientation: Orientation, *, may_keep: bool
@@ -95,6 +93,12 @@ class Scaler:
             bt2020 = frame.color_primaries != ColorPrimaries.BT709
             rgb = tone_map(cast(NDArray[np.uint16], rgb), frame.color_trc, bt2020=bt2020)
         return Preview(orientation.upright(cast(Pixels, rgb)), frame if keeps else None)
+
+
+def with_bars(pixels: Pixels, size: Size) -> Pixels:
+    """In the middle of a black picture of this size."""
+    spare = size[1] - pixels.shape[0], size[0] - pixels.shape[1], 0
+    return np.pad(pixels, [(n // 2, n - n // 2) for n in spare]) if any(spare) else pixels
 
 
 def _is_ordinary(frame: av.VideoFrame, orientation: Orientation) -> bool:

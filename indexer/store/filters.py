@@ -97,28 +97,34 @@ def conditions_of(filters: Filters) -> list[sa.ColumnElement[bool]]:
         except InputError as error:
             raise FilterError(field, str(error)) from None
 
-    def between(
-        name: str, fields: tuple[str, str], parse: Callable[[Any], Any], value: Any, most_of: Any
-    ) -> Iterator[sa.ColumnElement[bool]]:
-        least, most = (read(field, parse) for field in fields)
-        if parse is _period:
-            least, most = least and least[0], most and most[1]
-        if least is not None and most is not None and least > most:
-            raise FilterError(fields[1], f"The filter on the {name} ends before it starts.")
-        if least is not None:
-            yield value >= least
-        if most is not None:
-            yield most_of <= most
-
-    seconds, folder = videos.c.duration_seconds, read("folder", locate)
+    folder = read("folder", locate)
+    conditions: list[sa.ColumnElement[bool]] = []
+    since = read("since", lambda day: _period(day)[0])
+    until = read("until", lambda day: _period(day)[1])
+    conditions += _between("date", "until", DATE, since, until)
+    shortest, longest = read("min_duration", _duration), read("max_duration", _duration)
+    conditions += _between("duration", "max_duration", videos.c.duration_seconds, shortest, longest)
+    least, most = read("min_resolution", _resolution), read("max_resolution", _resolution)
     # At most 1080p still takes 1080x2400, and 1920x1088.
     padless = short - _PADDING_LINES
-    return [
-        *between("date", ("since", "until"), _period, DATE, DATE),
-        *between("duration", ("min_duration", "max_duration"), _duration, seconds, seconds),
-        *between("resolution", ("min_resolution", "max_resolution"), _resolution, lines, padless),
-        *([] if folder is None else [in_folder(folder)]),
-    ]
+    conditions += _between("resolution", "max_resolution", lines, least, most, against_most=padless)
+    return conditions if folder is None else [*conditions, in_folder(folder)]
+
+
+def _between(
+    name: str,
+    last_field: str,
+    value: Any,
+    least: float | None,
+    most: float | None,
+    against_most: Any = None,
+) -> Iterator[sa.ColumnElement[bool]]:
+    if least is not None and most is not None and least > most:
+        raise FilterError(last_field, f"The filter on the {name} ends before it starts.")
+    if least is not None:
+        yield value >= least
+    if most is not None:
+        yield (value if against_most is None else against_most) <= most
 
 
 def _period(day: date | str) -> tuple[float, float]:

@@ -1,8 +1,5 @@
 """`gtpsearch collections`."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,7 +12,7 @@ from gtpsearch.gtp.errors import InputError
 from gtpsearch.integrations.cli.export import ENDINGS_HELP, HANDLES_HELP, Export, typed_seconds
 from gtpsearch.integrations.cli.options import JsonOption, StoreOption
 from gtpsearch.integrations.cli.terminal import short_path, show, show_json, show_table, tell
-from gtpsearch.integrations.reports.display import counted, time_text
+from gtpsearch.integrations.reports.display import command_text, counted, time_text
 
 if TYPE_CHECKING:
     from gtpsearch.indexer.store.reader import Store
@@ -241,11 +238,12 @@ def _described(cut: "Cut") -> str:
 
 def _show_undo(name: str, cuts: Mapping[int, "Cut"], place: str | None) -> None:
     """By id, which outlasts a move. The store is not repeated, since a URL may hold a password."""
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     show_table(["", ""], ([position, _described(cut)] for position, cut in cuts.items()))
     show(f"To undo it{'' if place is None else ', with the same --store'}:")
     for position, cut in cuts.items():
         options = [f"--position={position}", *[f"--note={cut.note}"] * bool(cut.note)]
         end_of_options = ["--"] * name.startswith("-")
         arguments = [name, cut.id, time_text(cut.start, 6), time_text(cut.end, 6)]
-        show(join(["gtpsearch", "collections", "add", *options, *end_of_options, *arguments]))
+        show(
+            command_text(["gtpsearch", "collections", "add", *options, *end_of_options, *arguments])
+        )

@@ -34,19 +34,15 @@ class Export:
 
     @classmethod
     def of(cls, file: Path, handles: str | None) -> Self:
-        from gtpsearch.query.searcher import export_format
+        from gtpsearch.query.export import export_format
 
         seconds = 0 if handles is None else typed_seconds(handles, "--handles")
         return cls(absolute(file), export_format(file), seconds)
 
     def check(self, store: "Store") -> None:
-        """An earlier export may be replaced, but never footage."""
-        from gtpsearch.indexer.sources.locations import locate
+        from gtpsearch.query.export import check_not_indexed
 
-        if self.path.is_file() and store.videos_at(
-            [str(locate(self.path)), str(self.path.resolve())]
-        ):
-            raise InputError(f"{self.path} is an indexed video. Export to another name.")
+        check_not_indexed(store, self.path)
 
     def write(self, store: "Store", cuts: Sequence["Cut"], name: str) -> None:
         from gtpsearch.query.export import export

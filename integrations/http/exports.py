@@ -15,9 +15,8 @@ from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.files import cache_folder, delete_unless_open
 from gtpsearch.integrations.http.library import Library, overloaded
 from gtpsearch.query.cut import Cut
-from gtpsearch.query.export import export
+from gtpsearch.query.export import FILMS, export
 
-FILMS = ("mp4", "zip")
 MAX_FILM_SECONDS = 3600
 
 _KEPT_SECONDS = 3600

@@ -3,9 +3,6 @@
 import asyncio
 import contextlib
 import queue
-import shlex
-import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +22,7 @@ from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.rough import rough_videos
 from gtpsearch.integrations.http.thumbnails.picks import Picks
 from gtpsearch.integrations.http.thumbnails.signing import UrlSigner
+from gtpsearch.integrations.reports.display import command_text
 from gtpsearch.query.render.cache import ThumbnailCache
 from gtpsearch.query.render.thumbnails import Thumbnail, playable, render
 from gtpsearch.query.request import SearchRequest
@@ -67,9 +65,7 @@ class Library:
 
     @cached_property
     def index_command(self) -> str:
-        database = open_database(self._place)
-        quoted = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-        return f"gtpsearch index ~/Videos --store {quoted([database.name])}"
+        return f"gtpsearch index ~/Videos --store {command_text([open_database(self._place).name])}"
 
     @property
     def searcher(self) -> Searcher:

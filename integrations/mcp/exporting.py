@@ -17,12 +17,10 @@ from gtpsearch.integrations.mcp import answers
 from gtpsearch.integrations.mcp.arguments import NewCut, Seconds, video_of
 from gtpsearch.query import Cut
 from gtpsearch.query.collections import Collections
-from gtpsearch.query.export import export
-from gtpsearch.query.searcher import export_format
+from gtpsearch.query.export import FILMS, export, export_format
 
 MAX_CUTS, MAX_ENCODED_SECONDS = 100, 600
 
-_ENCODED = ("mp4", "zip", "cuts")
 _MAX_NAME_BYTES = 200
 _NOT_IN_NAMES = re.compile(r'[<>:"/\\|?*]|^[. ]|[. ]$')
 _WINDOWS_DEVICE = re.compile(r"(con(in\$|out\$)?|prn|aux|nul|(com|lpt)[\d¹²³]) *(\.|$)", re.I)
@@ -54,7 +52,7 @@ class Exporter:
         """
         path = self._folder / _checked(name)
         format, chosen = export_format(path), self._cuts(cuts, collection)
-        if format in _ENCODED:
+        if format in FILMS:
             _check_work(chosen, handles)
         with _claimed(path, is_folder=format == "cuts"):
             warnings = export(

@@ -1,5 +1,8 @@
 """Times, clips and names, as the table and the page show them."""
 
+import shlex
+import subprocess
+import sys
 import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -11,6 +14,11 @@ if TYPE_CHECKING:
     from gtpsearch.query import Clip, Line, Summary
 
 _UNSEEN_GAP_SECONDS = 0.25
+
+
+def command_text(words: Sequence[str]) -> str:
+    """As it would be typed into this system's shell."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def time_text(seconds: float, decimals: int = 1) -> str:

@@ -13,8 +13,7 @@ from gtpsearch.query.export import films
 from gtpsearch.query.export.edits import Edit, edits_of
 
 FORMATS = ("mp4", "cuts", "zip", "otio", "fcpxml", "edl")
-
-_FILMS = {"mp4": films.write_film, "cuts": films.write_folder, "zip": films.write_zip}
+FILMS = {"mp4": films.write_film, "cuts": films.write_folder, "zip": films.write_zip}
 
 
 def export(
@@ -37,12 +36,12 @@ def export(
         raise InputError(f"Handles must be 0 seconds or more, not {handles_seconds:g}.")
     if not cuts and format != "otio":
         raise InputError("There are no cuts to export.")
-    edits, warnings = edits_of(store, cuts, handles_seconds, to_decode=format in _FILMS)
+    edits, warnings = edits_of(store, cuts, handles_seconds, to_decode=format in FILMS)
     try:
         _check_target(store, path, format, edits)
         progress(0)
-        if format in _FILMS:
-            _FILMS[format](edits, path, name, progress)
+        if format in FILMS:
+            FILMS[format](edits, path, name, progress)
         else:
             text = _timeline(edits, format, name, warnings)
             with replacing(path) as partial:
@@ -55,6 +54,19 @@ def export(
     return warnings
 
 
+def export_format(path: Path) -> str:
+    if (format := path.suffix.lower()[1:] or "cuts") not in FORMATS:
+        endings = ", ".join(f".{one}" for one in FORMATS if one != "cuts")
+        raise InputError(f"{path.name} must end in {endings}, or have no ending for a folder.")
+    return format
+
+
+def check_not_indexed(store: Store, path: Path) -> None:
+    """An earlier export may be replaced, but never footage."""
+    if path.is_file() and store.videos_at([str(locate(path)), str(path.resolve())]):
+        raise InputError(f"{path} is an indexed video. Export to another name.")
+
+
 def _check_target(store: Store, path: Path, format: str, edits: Sequence[Edit]) -> None:
     if not path.exists():
         return
@@ -64,8 +76,7 @@ def _check_target(store: Store, path: Path, format: str, edits: Sequence[Edit]) 
     for source in {edit.footage.path for edit in edits}:
         if isinstance(source, Path) and source.exists() and source.samefile(path):
             raise InputError(f"{path} is the source of a cut. Export to another name.")
-    if store.videos_at([str(locate(path)), str(path.resolve())]):
-        raise InputError(f"{path} is an indexed video. Export to another name.")
+    check_not_indexed(store, path)
 
 
 def _timeline(edits: Sequence[Edit], format: str, name: str, warnings: list[str]) -> str:

@@ -5,6 +5,7 @@ with like names one reel. So it is fed whole rates and our reels, and its events
 """
 
 import itertools
+import math
 import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -73,7 +74,7 @@ def _source_range(edit: Edit, fps: Fraction) -> tuple[Timecode, int]:
     if edit.footage.fps == fps:
         return edit.footage.timecode + edit.first, edit.frames
     ratio = fps / edit.footage.fps
-    first, stop = -(-edit.first * ratio // 1), (edit.first + edit.frames) * ratio // 1
+    first, stop = math.ceil(edit.first * ratio), math.floor((edit.first + edit.frames) * ratio)
     return Timecode.zero(fps) + first, max(1, stop - first)
 
 

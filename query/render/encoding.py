@@ -17,7 +17,7 @@ from gtpsearch.gtp.timeline import CLIP_SECONDS, FRAME_TOLERANCE_SECONDS
 from gtpsearch.indexer.media.decode import open_source
 from gtpsearch.indexer.media.frames import Frames
 from gtpsearch.indexer.media.framing import Size
-from gtpsearch.indexer.media.pixels import Pixels, Scaler
+from gtpsearch.indexer.media.pixels import Pixels, Scaler, with_bars
 from gtpsearch.indexer.media.proxy_video import H264Writer
 from gtpsearch.indexer.media.sound import Samples, sound_stream, sounds
 from gtpsearch.indexer.sources.locations import Location
@@ -162,7 +162,7 @@ def _pictures(
                 times = _later_times(take, fps, float(end))
             if pixels is None:
                 as_it_is = inner == size and scale.has_nothing_to_do(frame)
-                pixels = frame if as_it_is else _with_bars(scale(frame), size)
+                pixels = frame if as_it_is else with_bars(scale(frame), size)
             yield pixels
 
 
@@ -183,11 +183,6 @@ def _fitted(own: Size, outer: Size) -> Size:
         return outer
     scale = min(outer[0] / own[0], outer[1] / own[1])
     return max(1, round(own[0] * scale)), max(1, round(own[1] * scale))
-
-
-def _with_bars(pixels: Pixels, size: Size) -> Pixels:
-    spare = size[1] - pixels.shape[0], size[0] - pixels.shape[1], 0
-    return np.pad(pixels, [(n // 2, n - n // 2) for n in spare]) if any(spare) else pixels
 
 
 def _faded_sounds(

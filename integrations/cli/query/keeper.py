@@ -36,6 +36,8 @@ class Keeper:
         self._cuts: list[Cut] = []
 
     def check(self) -> None:
+        if not self._exports:
+            return
         with Store(self._place) as store:
             for export in self._exports:
                 export.check(store)

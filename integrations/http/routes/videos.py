@@ -11,6 +11,7 @@ from gtpsearch.gtp.timeline import CLIP_SECONDS, clip_at, clip_span
 from gtpsearch.indexer.layout import proxy_video_name
 from gtpsearch.indexer.media.timecode import FirstFrame
 from gtpsearch.indexer.store.filters import Filters
+from gtpsearch.indexer.store.reader import Video
 from gtpsearch.indexer.store.records import proxy_edition
 from gtpsearch.integrations.http.library import Library, cache_control
 from gtpsearch.integrations.http.shapes import (
@@ -32,10 +33,15 @@ _EXACT_HEIGHT = 720
 def video_routes(library: Library) -> APIRouter:
     router = APIRouter(prefix=API)
 
-    def own_file(video_id: str) -> Path:
-        if not isinstance(path := library.store.unchanged_source(library.video(video_id).id), Path):
+    def own_file(video: Video) -> Path:
+        if not isinstance(path := library.store.unchanged_source(video.id), Path):
             raise HTTPException(404, "This video's file is offline, or has changed.")
         return path
+
+    def poster(video: Video, seconds: float) -> FileResponse:
+        caching = cache_control(_STILL_SECONDS, rough=library.is_rough(video))
+        path = library.thumbnail(Thumbnail(video.id, [Clip(seconds, seconds, 1)]), "poster")
+        return FileResponse(path, media_type="image/jpeg", headers=caching)
 
     @router.get("/videos/{video_id}")
     def video(video_id: str) -> VideoDetails:
@@ -60,16 +66,17 @@ def video_routes(library: Library) -> APIRouter:
     @router.get("/videos/{video_id}/source", response_class=FileResponse)
     def source(video_id: str) -> FileResponse:
         """The video's own file, if it is on this machine and unchanged. Ranges work."""
-        path = own_file(video_id)
+        path = own_file(library.video(video_id))
         media_type = PLAYABLE_TYPES.get(path.suffix.lower(), "application/octet-stream")
         return FileResponse(path, media_type=media_type)
 
     @router.get("/videos/{video_id}/source/{seconds}", response_class=Response)
     def exact_frame(video_id: str, seconds: float) -> Response:
         """A JPEG of the file's own frame. The header Frame-Seconds has its start and its end."""
-        clip_at(seconds, library.video(video_id).duration_seconds)
+        video = library.video(video_id)
+        clip_at(seconds, video.duration_seconds)
         with library.decoding:
-            picture, start, end = source_frame(own_file(video_id), seconds, _EXACT_HEIGHT)
+            picture, start, end = source_frame(own_file(video), seconds, _EXACT_HEIGHT)
         picture.save(content := io.BytesIO(), "jpeg", quality=90)
         headers = {"Frame-Seconds": f"{start:.6f} {end:.6f}"}
         return Response(content.getvalue(), media_type="image/jpeg", headers=headers)
@@ -93,14 +100,13 @@ def video_routes(library: Library) -> APIRouter:
     @router.get("/videos/{video_id}/frames/{seconds}", response_class=FileResponse)
     def frame(video_id: str, seconds: float) -> FileResponse:
         """A small JPEG of this moment, from the proxy video."""
-        caching = cache_control(_STILL_SECONDS, rough=library.is_rough(library.video(video_id)))
-        path = library.thumbnail(Thumbnail(video_id, [Clip(seconds, seconds, 1)]), "poster")
-        return FileResponse(path, media_type="image/jpeg", headers=caching)
+        return poster(library.video(video_id), seconds)
 
     @router.get("/videos/{video_id}/stills/{seconds}", response_class=FileResponse)
     def still(video_id: str, seconds: int) -> FileResponse:
         """A JPEG from the middle of the clip that holds this second."""
-        start, end = clip_span(seconds // CLIP_SECONDS, library.video(video_id).duration_seconds)
-        return frame(video_id, max(start, (start + end) / 2))
+        video = library.video(video_id)
+        start, end = clip_span(seconds // CLIP_SECONDS, video.duration_seconds)
+        return poster(video, max(start, (start + end) / 2))
 
     return router

@@ -1,7 +1,7 @@
 // The address holds all that is shown: the search, and video, t, in, view, collection and cut.
 
 /** @import { Child } from "./dom.js" */
-import { element } from "./dom.js";
+import { element, quiet } from "./dom.js";
 
 /** @typedef {Record<string, string | undefined>} State */
 
@@ -45,4 +45,14 @@ export const onPlainClick = (action) => (event) => {
 export function linkTo(state, more, ...children) {
   const onclick = onPlainClick(() => go(state, { step: state.video ? "opened" : null }));
   return element("a", { href: link(state), onclick, ...more }, ...children);
+}
+
+/**
+ * One of a row of places to go, with how much it holds.
+ * @type {(state: State, text: string, isCurrent: boolean, count?: number) => HTMLElement}
+ */
+export function choiceLink(state, text, isCurrent, count) {
+  const properties = { className: "button", ariaCurrent: isCurrent ? "true" : null };
+  const amount = count === undefined ? null : quiet(` ${count.toLocaleString("en")}`);
+  return linkTo(state, properties, element("span", { className: "name" }, text), amount);
 }

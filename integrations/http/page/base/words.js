@@ -27,6 +27,9 @@ export const spanText = ({ start, end }) => `${clock(start)}–${clock(Math.max(
 /** @type {(seconds: number) => string} */
 export const lengthText = (seconds) => (seconds < 60 ? `${Number(seconds.toFixed(2))} s` : clock(seconds));
 
+/** @type {(spans: Span[]) => string} */
+export const totalText = (spans) => lengthText(spans.reduce((sum, { start, end }) => sum + end - start, 0));
+
 /**
  * The server's day counts, not this browser's, so that a date agrees with the filters.
  * @type {(day: string, parts: Intl.DateTimeFormatOptions) => string}

@@ -4,15 +4,14 @@
 import * as api from "../base/api.js";
 import { $, fill, onSubmit } from "../base/dom.js";
 import { downloadExport } from "../base/downloads.js";
-import { counted, lengthText, messageOf } from "../base/words.js";
+import { counted, messageOf, totalText } from "../base/words.js";
 
 const dialog = $("#export", HTMLDialogElement);
 /** @type {{name: string, cuts: Cut[]}} */
 let offered = { name: "", cuts: [] };
 
 /** @type {(cuts: Cut[]) => string} */
-export const extentText = (cuts) =>
-  `${counted(cuts.length, "cut")}, ${lengthText(cuts.reduce((sum, { start, end }) => sum + end - start, 0))}`;
+export const extentText = (cuts) => `${counted(cuts.length, "cut")}, ${totalText(cuts)}`;
 
 /** @type {(name: string, cuts: Cut[]) => void} */
 export function offerExport(name, cuts) {

@@ -5,7 +5,7 @@ import { linkTo } from "../base/address.js";
 import * as api from "../base/api.js";
 import { $, element, fill, onSubmit } from "../base/dom.js";
 import { offerUndo, report } from "../base/toasts.js";
-import { counted, isSameName, lengthText, messageOf } from "../base/words.js";
+import { counted, isSameName, messageOf, totalText } from "../base/words.js";
 import { add, undo } from "./changes.js";
 
 const dialog = $("#naming", HTMLDialogElement);
@@ -46,9 +46,8 @@ export function askName(title, name, action) {
 async function addTo(name, cuts) {
   const now = await add(name, cuts);
   localStorage.collection = now.number;
-  const length = lengthText(cuts.reduce((sum, { start, end }) => sum + end - start, 0));
   const open = linkTo({ view: "collections", collection: String(now.number) }, { className: "button" }, "Open");
-  const text = `Added ${counted(cuts.length, "cut")} (${length}) to “${now.name}”.`;
+  const text = `Added ${counted(cuts.length, "cut")} (${totalText(cuts)}) to “${now.name}”.`;
   if (cuts.length) offerUndo(text, () => undo(now.number), open);
   return now.number;
 }

@@ -2,9 +2,9 @@
 
 /** @import { State } from "../base/address.js" */
 /** @import { Collection, CollectionName } from "../base/types.js" */
-import { address, go, linkTo } from "../base/address.js";
+import { address, choiceLink, go } from "../base/address.js";
 import * as api from "../base/api.js";
-import { $, element, fill, latest, quiet } from "../base/dom.js";
+import { $, fill, latest } from "../base/dom.js";
 import { dismiss, report } from "../base/toasts.js";
 import { canUndo, change, discard, undo } from "./changes.js";
 import { extentText, offerExport } from "./exporting.js";
@@ -39,11 +39,9 @@ function showOne(collection) {
 
 /** @type {(names: CollectionName[], open?: CollectionName) => void} */
 function showNames(names, open) {
-  const links = names.map((one) => {
-    const properties = { className: "button", ariaCurrent: one === open ? "true" : null };
-    const parts = [element("span", { className: "name" }, one.name), quiet(` ${one.count}`)];
-    return linkTo({ view: "collections", collection: String(one.number) }, properties, ...parts);
-  });
+  const links = names.map((one) =>
+    choiceLink({ view: "collections", collection: String(one.number) }, one.name, one === open, one.count),
+  );
   fill($("#collection-names"), ...links);
   $("#no-collections").hidden = names.length > 0;
 }
@@ -66,6 +64,7 @@ async function read() {
 export function showCollections(state) {
   const wasHidden = view.hidden;
   view.hidden = state.view !== "collections";
+  if (view.hidden && !shown) return;
   if (view.hidden) return showOne(null);
   if (wasHidden) scrollTo(0, 0);
   if (state.video) resetReel(shown?.cuts ?? []);

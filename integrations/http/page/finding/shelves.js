@@ -2,25 +2,18 @@
 
 /** @import { State } from "../base/address.js" */
 /** @import { Group, Overview } from "../base/types.js" */
-import { linkTo } from "../base/address.js";
-import { $, element, fill, quiet } from "../base/dom.js";
+import { choiceLink } from "../base/address.js";
+import { $, fill, quiet } from "../base/dom.js";
 import { lastPart, monthText } from "../base/words.js";
 
 const MOST_MONTHS_WITHOUT_YEAR = 6;
 
-/** @type {(state: State, text: string, isCurrent: boolean, videos?: number) => HTMLElement} */
-function shelf(state, text, isCurrent, videos) {
-  const properties = { className: "button", ariaCurrent: isCurrent ? "true" : null };
-  const count = videos === undefined ? null : quiet(` ${videos.toLocaleString("en")}`);
-  return linkTo(state, properties, element("span", { className: "name" }, text), count);
-}
-
 /** @type {(asked: State, overview: Overview) => HTMLElement[]} */
 function folderLinks(asked, { folders, trail }) {
   const above = ["", ...trail].map((folder, depth) =>
-    shelf({ ...asked, folder }, lastPart(folder) || "All folders", depth === trail.length),
+    choiceLink({ ...asked, folder }, lastPart(folder) || "All folders", depth === trail.length),
   );
-  const inside = folders.map(({ name, value, videos }) => shelf({ ...asked, folder: value }, name, false, videos));
+  const inside = folders.map(({ name, value, videos }) => choiceLink({ ...asked, folder: value }, name, false, videos));
   const steps = above.flatMap((step) => [step, quiet("›")]);
   return inside.length ? [...steps, ...inside] : steps.slice(0, -1);
 }
@@ -30,7 +23,7 @@ function dateLinks(asked, months) {
   const chosen = (asked.since ?? "") === (asked.until ?? "") ? (asked.since ?? "") : undefined;
   /** @type {(text: string, value: string, videos?: number) => HTMLElement} */
   const period = (text, value, videos) =>
-    shelf({ ...asked, since: value, until: value }, text, value === chosen, videos);
+    choiceLink({ ...asked, since: value, until: value }, text, value === chosen, videos);
   const monthLinks = (year = "") =>
     months
       .filter(({ value }) => value.startsWith(year))
