@@ -39,7 +39,8 @@ async function download(subject, name, work) {
 export const downloadFile = (url, name) =>
   download(url, name, async (_, signal) => {
     // A plain link would show no sign of work, and hide a failure. The server keeps what it has made.
-    await (await request(url, { signal })).body?.cancel();
+    // It is read to its end, so that the download finds no half-cancelled request for the same URL.
+    await (await request(url, { signal })).blob();
     return { url, warnings: [] };
   });
 
