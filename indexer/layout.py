@@ -6,7 +6,7 @@ from gtpsearch.gtp.errors import InputError
 
 DATABASE_NAME = "gtpsearch.db"
 URL_KEY_NAME, MIN_KEY_CHARACTERS = "url.key", 32
-PROXIES_FOLDER = "proxies"
+PROXIES_FOLDER, UPLOADS_FOLDER = "proxies", "uploads"
 PROXY_VIDEO_NAME = re.compile(rf"{PROXIES_FOLDER}/([0-9a-f]{{2}})/(\1[0-9a-f]{{18}})\.mp4$")
 
 PROXY_HEIGHT = 240

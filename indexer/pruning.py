@@ -45,6 +45,7 @@ def prune(
         writer.forget_folders(_folders_under(writer.store, roots or ()))
         writer.drop_unlinked()
         writer.drop_stray_proxy_videos()
+        writer.drop_uploads()
         vector_index.sync()
     return report
 

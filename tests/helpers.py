@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import subprocess
 import time
 import uuid
@@ -31,6 +32,7 @@ from gtpsearch.gtp.runtimes.on_numpy import unit
 from gtpsearch.indexer.analyses.stills import Stills
 from gtpsearch.indexer.jobs.messages import Failed, Identified, IdentifyJob, News
 from gtpsearch.indexer.jobs.work import analyse
+from gtpsearch.indexer.layout import UPLOADS_FOLDER
 from gtpsearch.indexer.outputs import (
     CLIPS,
     CONTRASTS_FILE,
@@ -94,6 +96,11 @@ def descendants(pid, title):
             if title in " ".join(process.cmdline()):
                 found.append(process)
     return found
+
+
+def addresses_in(trace):
+    """The internet addresses in strace's output."""
+    return re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"(?:::ffff:)?([^"]+)"', trace)
 
 
 def json_lines(text):
@@ -184,6 +191,13 @@ def ranked(store, vectors, embedding, **request):
 def proxy_video_ids():
     with Store(None) as store:
         return list(store.blobs.proxy_video_sizes())
+
+
+def uploads(store=None):
+    """What workers have left in a store's shared blobs."""
+    with Store(store) as opened:
+        folder = opened.blobs.root / UPLOADS_FOLDER
+    return folder.fs.find(folder.path)
 
 
 def held():

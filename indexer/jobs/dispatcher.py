@@ -13,6 +13,7 @@ from gtpsearch.indexer.jobs.options import Options
 from gtpsearch.indexer.jobs.pool import RayPool
 from gtpsearch.indexer.jobs.tally import Footage, Tally
 from gtpsearch.indexer.report import OnProgress, Stage
+from gtpsearch.indexer.store.blobs import Blobs
 
 QUICK_RANK = 0
 
@@ -44,7 +45,8 @@ class _Running:
 
 
 class Dispatcher:
-    def __init__(self, options: Options, head: Path, on_progress: OnProgress) -> None:
+    def __init__(self, options: Options, head: Path, blobs: Blobs, on_progress: OnProgress) -> None:
+        self._blobs = blobs if blobs.is_shared else None
         self._options, self._head, self._on_progress = options, head, on_progress
         self._batches: list[_Batch] = []
         self._tallies: dict[int, Tally] = {}
@@ -115,7 +117,7 @@ class Dispatcher:
         self._tell(batch)
 
     def _start_pool(self) -> RayPool:
-        setup = Setup(**vars(self._options), head=self._head.read_bytes())
+        setup = Setup(**vars(self._options), head=self._head.read_bytes(), blobs=self._blobs)
         if setup.ray_address is None:  # Our own Ray has a private home, with no caches in it.
             setup = replace(setup, backbone=backbone_files())
             if setup.speech_model is not None:
@@ -135,6 +137,8 @@ class Dispatcher:
         batch.running -= 1
         running.on_end(event)
         shutil.rmtree(news.folder, ignore_errors=True)
+        if isinstance(event, Analysed) and event.upload:
+            event.upload.discard()
         self._carry_on(batch, running.footage)
 
     def _tell(self, batch: _Batch) -> None:

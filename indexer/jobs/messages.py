@@ -14,15 +14,21 @@ from gtpsearch.indexer.analyses.base import Analysis
 from gtpsearch.indexer.jobs.options import Options
 from gtpsearch.indexer.outputs import Output
 from gtpsearch.indexer.sources.locations import Location
+from gtpsearch.indexer.store.blobs import Blobs
+from gtpsearch.indexer.store.uploads import Upload
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Setup(Options):
-    """On a cluster, each node finds its own `backbone` and `speech_folder`."""
+    """On a cluster, each node finds its own `backbone` and `speech_folder`.
+
+    With `blobs`, workers put their files there.
+    """
 
     head: bytes
+    blobs: Blobs | None = None
     backbone: BackboneFiles | None = None
     speech_folder: Path | None = None
 
@@ -66,10 +72,15 @@ class Identified:
 
 @dataclass(frozen=True)
 class Analysed:
-    """One output for each of the job's analyses."""
+    """One output for each of the job's analyses. Their files are in its folder, or in `upload`."""
 
     outputs: list[Output]
     video_id: str | None = None
+    upload: Upload | None = None
+
+    @property
+    def files(self) -> set[str]:
+        return {name for output in self.outputs for name in output.files}
 
     @property
     def seconds(self) -> float:

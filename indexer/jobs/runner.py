@@ -34,7 +34,7 @@ class RayRunner:
         self._task = remote(max_retries=0, _generator_backpressure_num_objects=_EVENTS_IN_FLIGHT)(
             video_task
         )
-        self._stall_seconds = setup.stall_seconds
+        self._stall_seconds, self._blobs = setup.stall_seconds, setup.blobs
 
     def run(self, job: Job) -> Iterator[Event]:
         sent, crashes = None, 0
@@ -47,7 +47,7 @@ class RayRunner:
         for attempt in range(1, _ATTEMPTS + 1):
             with self._nodes.lease() as lease:
                 try:
-                    yield from self._attempt(job, lease, sent)
+                    yield from self._attempt(job, lease, sent, is_first=attempt == 1)
                     return
                 except ray.exceptions.RayError as error:
                     cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
@@ -62,10 +62,12 @@ class RayRunner:
             if attempt == _ATTEMPTS:
                 raise cause
 
-    def _attempt(self, job: Job, lease: Lease, sent: list[Any] | None) -> Iterator[Event]:
+    def _attempt(
+        self, job: Job, lease: Lease, sent: list[Any] | None, *, is_first: bool
+    ) -> Iterator[Event]:
         shutil.rmtree(job.folder, ignore_errors=True)
         task = self._task.options(**pinned_to(lease.node.id))
-        events = task.remote(job, lease.models, self._shares_disk, sent)
+        events = task.remote(job, lease.models, self._shares_disk, sent, self._blobs)
         # The time that the models take to load is not the decoder's.
         loading = [
             actor.__ray_ready__.remote() for actor in (lease.node.head, *lease.lender.actors)
@@ -89,6 +91,8 @@ class RayRunner:
         ray.cancel(events, force=True, recursive=False)
         if not (lease.node.answers() and lease.lender.answers()):
             raise ray.exceptions.NodeDiedError("A node stopped answering.")
+        if is_first and not self._shares_disk:  # Its link may have been down until just now.
+            raise ray.exceptions.NodeDiedError("A node was silent.")
         on_the_web = isinstance(job.source, WebAddress)  # Its server may do better next time.
         culprit = "the server or the decoder" if on_the_web else "the decoder"
         reason = f"{culprit} made no progress for {self._stall_seconds:g} s"

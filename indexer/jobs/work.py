@@ -1,14 +1,17 @@
 """Carry out a job's analyses, in a Ray worker or in the indexer's own process."""
 
 import hashlib
+import socket
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import av
 
-from gtpsearch.gtp.errors import UnreadableError, VideoError
+from gtpsearch.gtp.errors import StoreError, UnreadableError, VideoError
 from gtpsearch.gtp.files import short_id
 from gtpsearch.gtp.head.runner import HeadRunner
 from gtpsearch.gtp.head.selection import open_head
@@ -18,6 +21,8 @@ from gtpsearch.indexer.analyses.base import Models, Work
 from gtpsearch.indexer.jobs.messages import Advanced, Analysed, AnalysisJob
 from gtpsearch.indexer.media.decode import stated_seconds
 from gtpsearch.indexer.sources.files import pieces_of
+from gtpsearch.indexer.store.blobs import Blobs
+from gtpsearch.indexer.store.uploads import Upload
 
 _SECONDS_BETWEEN_EVENTS = 0.5
 
@@ -45,6 +50,26 @@ def analyse(job: AnalysisJob, source: Path, models: Models) -> Iterator[Advanced
             raise
         raise VideoError(f"cannot be decoded ({error})") from error
     yield Analysed(outputs, naming.video_id if naming else None)
+
+
+def uploading(
+    events: Iterator[Advanced | Analysed], folder: Path, blobs: Blobs
+) -> Iterator[Advanced | Analysed]:
+    """Events go on during the upload, so that a slow blob store is not blamed on the video."""
+    for event in events:
+        if isinstance(event, Advanced) or not event.files:
+            yield event
+            continue
+        with ThreadPoolExecutor(1) as thread:
+            upload = thread.submit(Upload.send, blobs, folder, event.files)
+            while not wait([upload], _SECONDS_BETWEEN_EVENTS).done:
+                yield Advanced(1)
+        if isinstance(error := upload.exception(), StoreError):
+            raise StoreError(
+                f"{' '.join(str(error).split())} That was the worker on {socket.gethostname()}. "
+                "Every node needs to reach the blob store, with credentials that let it write."
+            )
+        yield replace(event, upload=upload.result())
 
 
 class _Naming:

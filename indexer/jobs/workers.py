@@ -8,6 +8,7 @@ import hashlib
 import queue
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -34,10 +35,11 @@ from gtpsearch.indexer.jobs.messages import (
     Job,
     Setup,
 )
-from gtpsearch.indexer.jobs.work import analyse
+from gtpsearch.indexer.jobs.work import analyse, uploading
 from gtpsearch.indexer.media.pixels import Pixels
 from gtpsearch.indexer.media.sound import Samples
 from gtpsearch.indexer.sources.files import pieces_of
+from gtpsearch.indexer.store.blobs import Blobs
 
 GPU_REQUESTS = 32
 """How many small batches, from any videos, a GPU joins into one."""
@@ -136,21 +138,33 @@ class Piece:
 
 
 def video_task(
-    job: Job, models: RemoteModels, shares_disk: bool, sent: Sequence[Any] | None
+    job: Job,
+    models: RemoteModels,
+    shares_disk: bool,
+    sent: Sequence[Any] | None,
+    blobs: Blobs | None,
 ) -> Iterator[Event | Piece]:
-    """`sent` holds the file's content, if only the driver can read it."""
+    """`sent` holds the file's content, if only the driver can read it.
+
+    The job's files go to `blobs`, or without that to its folder on the driver's disk.
+    """
     content = pieces_of(job.source) if sent is None else (ray.get(piece) for piece in sent)
     try:
         if not isinstance(job, AnalysisJob):
             yield from _identify(content)
-        elif shares_disk and isinstance(job.source, Path):
-            yield from analyse(job, job.source, models)
-        elif shares_disk:
-            yield from _fetch_and_work(job, content, models)
-        else:
-            with tempfile.TemporaryDirectory(prefix="gtpsearch") as name:
-                events = _fetch_and_work(replace(job, folder=Path(name)), content, models)
-                yield from _sending_files(events, Path(name))
+            return
+        with ExitStack() as stack:
+            if not shares_disk:
+                own = stack.enter_context(tempfile.TemporaryDirectory(prefix="gtpsearch"))
+                job = replace(job, folder=Path(own))
+            if shares_disk and isinstance(job.source, Path):
+                events = analyse(job, job.source, models)
+            else:
+                events = _fetch_and_work(job, content, models)
+            if blobs:
+                yield from uploading(events, job.folder, blobs)
+            else:
+                yield from events if shares_disk else _sending_files(events, job.folder)
     except ray.exceptions.RayError:
         raise  # The driver knows whether to try again.
     except Exception as error:  # noqa: BLE001 (only here is a bug's traceback at hand)
@@ -167,7 +181,7 @@ def _identify(content: Iterator[bytes]) -> Iterator[Event]:
 
 def _fetch_and_work(
     job: AnalysisJob, content: Iterator[bytes], models: RemoteModels
-) -> Iterator[Event]:
+) -> Iterator[Advanced | Analysed]:
     job.folder.mkdir(parents=True, exist_ok=True)
     with (copy := job.folder / f"source{job.source.suffix}").open("wb") as file:
         for data in content:
@@ -178,8 +192,7 @@ def _fetch_and_work(
 
 def _sending_files(events: Iterator[Event], folder: Path) -> Iterator[Event | Piece]:
     for event in events:
-        for output in event.outputs if isinstance(event, Analysed) else ():
-            for name in output.files:
-                yield Piece(name, b"")  # So that an empty file arrives too.
-                yield from (Piece(name, data) for data in pieces_of(folder / name))
+        for name in event.files if isinstance(event, Analysed) else ():
+            yield Piece(name, b"")  # So that an empty file arrives too.
+            yield from (Piece(name, data) for data in pieces_of(folder / name))
         yield event

@@ -47,7 +47,7 @@ class Ledger:
         """False if the store will not take what this one file gave."""
         outputs = dict(zip(records, analysed.outputs, strict=True))
         try:
-            self._writer.save(video_id, outputs, job.folder, sources)
+            self._writer.save(video_id, outputs, job.folder, sources, analysed.upload)
         except Exception as error:  # noqa: BLE001 (what must stop the run is raised again)
             failed = Failed.of(error)
             self.report(job.source, failed.reason, failed.bug)

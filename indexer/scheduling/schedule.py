@@ -42,7 +42,7 @@ class Schedule:
         )
         self._passes = passes(head, decoding, options.speech_model)[: 1 if quick else None]
         self._of_side_files = of_side_files(options.subtitle_encoding)
-        self._dispatcher = Dispatcher(options, head, listeners.on_progress)
+        self._dispatcher = Dispatcher(options, head, writer.store.blobs, listeners.on_progress)
         self.ledger = Ledger(writer, listeners.on_saved)
         self._intake = Intake(
             writer, self._dispatcher, self.ledger, self._passes[QUICK_RANK], self._read_side_files
@@ -90,6 +90,7 @@ class Schedule:
             self._dispatcher.run(between)
         finally:
             self._dispatcher.close()
+        self._writer.drop_uploads()
         self._writer.drop_unlinked()
 
     def _read_side_files(self, files: Mapping[Location, int]) -> None:

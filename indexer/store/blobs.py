@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import TYPE_CHECKING
 from gtpsearch.gtp.errors import ProxyVideoError, StoreError
 from gtpsearch.gtp.files import delete_unless_open, folder_bytes, replacing
 from gtpsearch.indexer.layout import PROXIES_FOLDER, PROXY_VIDEO_NAME, proxy_video_name
-from gtpsearch.indexer.sources.locations import Place, as_os_errors
+from gtpsearch.indexer.sources.files import pieces_of
+from gtpsearch.indexer.sources.locations import Location, Place, as_os_errors
 
 if TYPE_CHECKING:
     from av.container import InputContainer
+    from upath import UPath
 
 
 _DAMAGED = "it is damaged"
@@ -27,23 +30,46 @@ _PACKETS_ONLY = {
 }
 
 
+def state_of(proxy_video: Location) -> str:
+    """Its size and its checksum."""
+    size = checksum = 0
+    for piece in pieces_of(proxy_video):
+        size, checksum = size + len(piece), zlib.crc32(piece, checksum)
+    return f"{size} {checksum}"
+
+
 class Blobs:
     def __init__(self, root: Place) -> None:
         self.root = root
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether every node can reach it. A plain path may be on this machine alone."""
+        return not isinstance(self.root, Path)
 
     def put(self, name: str, file: Path) -> None:
         """`file` may be gone afterwards. Readers learn of a blob only after this has returned."""
         target = self.root / name
         with self._explained("write", name):
             if not isinstance(target, Path):
-                if "s3" not in target.protocol:  # There it would try to make the bucket.
-                    target.parent.mkdir(parents=True, exist_ok=True)
+                _make_parent(target)
                 target.fs.put_file(str(file), target.path)
                 return
             with replacing(target) as partial:
                 shutil.move(file, partial)
                 with partial.open("r+b") as written:
                     os.fsync(written.fileno())
+
+    def move(self, name: str, new_name: str) -> None:
+        """In a shared store. No byte passes through this process, and `name` may remain."""
+        source, target = self.root / name, self.root / new_name
+        assert not isinstance(source, Path)
+        assert not isinstance(target, Path)
+        with self._explained("write", new_name):
+            _make_parent(target)
+            # Object stores have no renaming, but copy on the server.
+            move = target.fs.cp_file if target.fs.async_impl else target.fs.mv
+            move(source.path, target.path)
 
     def local(self, name: str, copy: Path) -> Path:
         """The blob's own path, or else `copy`, fetched unless it is there."""
@@ -61,6 +87,14 @@ class Blobs:
                 delete_unless_open(path)  # The next prune removes a stray proxy video.
             else:
                 path.unlink(missing_ok=True)
+
+    def empty(self, name: str) -> None:
+        """Delete the files in a folder of a shared store."""
+        folder = self.root / name
+        assert not isinstance(folder, Path)
+        with self._explained("empty", name):
+            for file in folder.fs.find(folder.path):
+                folder.fs.rm_file(file)
 
     def proxy_video_sizes(self) -> dict[str, int]:
         """By the id of the video."""
@@ -117,3 +151,8 @@ class Blobs:
                 yield
         except OSError as error:
             raise StoreError(f"Cannot {action} {self.root / name}: {error.strerror}.") from error
+
+
+def _make_parent(path: "UPath") -> None:
+    if "s3" not in path.protocol:  # There it would try to make the bucket.
+        path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,5 @@
 """Tell which proxy videos are no longer as they were written."""
 
-import zlib
 from collections.abc import Iterable, Iterator
 
 import sqlalchemy as sa
@@ -8,18 +7,9 @@ import sqlalchemy as sa
 from gtpsearch.gtp.errors import GoneError, ProxyVideoError, UnreadableError
 from gtpsearch.indexer.layout import proxy_video_name
 from gtpsearch.indexer.outputs import SHOTS
-from gtpsearch.indexer.sources.files import pieces_of
-from gtpsearch.indexer.sources.locations import Location
+from gtpsearch.indexer.store.blobs import state_of
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.schema import analyses
-
-
-def state_of(proxy_video: Location) -> str:
-    """Its size and its checksum."""
-    size = checksum = 0
-    for piece in pieces_of(proxy_video):
-        size, checksum = size + len(piece), zlib.crc32(piece, checksum)
-    return f"{size} {checksum}"
 
 
 def lost_proxy_videos(store: Store) -> dict[Video, str]:

@@ -14,13 +14,13 @@ import sqlalchemy as sa
 from gtpsearch.gtp.errors import StoreError
 from gtpsearch.gtp.files import delete_unless_open, fingerprint, thumbnails_folder
 from gtpsearch.gtp.head.file import SHIPPED, SHIPPED_HEAD
-from gtpsearch.indexer.layout import head_name, proxy_video_name
+from gtpsearch.indexer.layout import UPLOADS_FOLDER, head_name, proxy_video_name
 from gtpsearch.indexer.outputs import NAME, PROXY_VIDEO_FILE, Record
 from gtpsearch.indexer.sources.files import Failure, SourceFile
 from gtpsearch.indexer.sources.locations import Location, StrPath, to_bytes
 from gtpsearch.indexer.store import names
+from gtpsearch.indexer.store.blobs import state_of
 from gtpsearch.indexer.store.database import Postgres, open_database
-from gtpsearch.indexer.store.proxies import state_of
 from gtpsearch.indexer.store.reader import IS_HELD, Store, Video, stored_id
 from gtpsearch.indexer.store.schema import (
     analyses,
@@ -31,6 +31,7 @@ from gtpsearch.indexer.store.schema import (
     settings,
     videos,
 )
+from gtpsearch.indexer.store.uploads import Upload
 from gtpsearch.indexer.store.video_writer import (
     Outputs,
     forget_analysis,
@@ -80,18 +81,30 @@ class StoreWriter:
             self.set_setting("blobs", str(place))
 
     def save(
-        self, video_id: str, outputs: Outputs, folder: Path, sources: Sequence[SourceFile] = ()
+        self,
+        video_id: str,
+        outputs: Outputs,
+        folder: Path,
+        sources: Sequence[SourceFile] = (),
+        upload: Upload | None = None,
     ) -> None:
-        """All of it or none. A video that is new needs `sources`, the files that hold it."""
+        """All of it or none. A video that is new needs `sources`, the files that hold it.
+
+        The outputs' files are in `folder`, or else in an `upload`.
+        """
         name = proxy_video_name(video_id)
-        # This goes first: without its rows it is merely unused, and is replaced next time.
+        if upload:
+            upload.fetch_rows(folder)
         if makers := [record for record in outputs if PROXY_VIDEO_FILE in outputs[record].files]:
-            state = state_of(folder / PROXY_VIDEO_FILE)
+            state = upload.proxy_state if upload else state_of(folder / PROXY_VIDEO_FILE)
             outputs = {replace(r, state=state) if r in makers else r: outputs[r] for r in outputs}
-            self._blobs.put(name, folder / PROXY_VIDEO_FILE)
+            if not upload:  # Without its rows it is merely unused, and is replaced next time.
+                self._blobs.put(name, folder / PROXY_VIDEO_FILE)
         try:
             with self._transaction() as connection:
                 _link(connection, write_outputs(connection, video_id, outputs, folder), sources)
+                if upload and makers:  # Last, so that if either fails the video stays as it was.
+                    upload.move_proxy_video(name)
         except Exception:  # Most likely the disk is full. If it was the connection, who knows.
             if self.store.video_with_id(video_id) is None:
                 self._blobs.delete(name)
@@ -195,6 +208,11 @@ class StoreWriter:
         ids = {video.id for video in self.store.videos().values()}
         for video_id in self._blobs.proxy_video_sizes().keys() - ids:
             self._blobs.delete(proxy_video_name(video_id))
+
+    def drop_uploads(self) -> None:
+        """Those of killed runs and of lost workers. No job may be running."""
+        if self._blobs.is_shared:
+            self._blobs.empty(UPLOADS_FOLDER)
 
     def rebuild_word_index(self) -> None:
         with self._transaction() as connection:
