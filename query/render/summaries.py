@@ -18,7 +18,8 @@ from gtpsearch.query.summary import Chapter, Summary
 def render_summary(store: Store, summary: Summary, folder: Path, from_source: bool = False) -> Path:
     """The file is named for its content, so one that exists is not made again."""
     spans = playable(summary.spans or summary.clips, summary.duration)
-    content = (spans, summary.chapters, from_source, proxy_edition(store, summary.id))
+    times = [(span.start, span.end) for span in spans]  # Scores differ a little between machines.
+    content = (times, summary.chapters, from_source, proxy_edition(store, summary.id))
     digest = hashlib.sha256(repr(content).encode()).hexdigest()[:10]
     path = summary_path(folder, summary.id, digest)
     if path.exists():

@@ -1,9 +1,11 @@
 """The routes that make a longer or larger film of one video: summaries, and cuts with sound."""
 
+import pathlib
 from collections.abc import Sequence
 from typing import Annotated
+from urllib.parse import urlencode
 
-from fastapi import APIRouter, HTTPException, Path, Query
+from fastapi import APIRouter, Path, Query
 from fastapi.responses import FileResponse
 
 from gtpsearch.gtp.errors import InputError
@@ -15,6 +17,7 @@ from gtpsearch.integrations.reports.display import findings
 from gtpsearch.query.render.summaries import render_summary, summary_path
 from gtpsearch.query.render.thumbnails import Thumbnail, playable, render_from_source
 from gtpsearch.query.result import Clip
+from gtpsearch.query.summary import Summary
 
 _MAX_SPANS, _MAX_SECONDS = 200, 600
 
@@ -30,6 +33,11 @@ def cut_routes(library: Library) -> APIRouter:
         with library.heavy_work():
             path = render_from_source(library.store, Thumbnail(video.id, spans), cache.folder)
         return FileResponse(cache.note(path), media_type="video/mp4")
+
+    def summarized(video: Video, request: SummaryRequest) -> tuple[Summary, pathlib.Path]:
+        with library.heavy_work():
+            made = library.searcher.summarize(video.id, request.query, length=request.length)
+            return made, cache.note(render_summary(library.store, made, cache.folder))
 
     @router.get("/videos/{video_id}/cut", response_class=FileResponse)
     def cut(
@@ -56,13 +64,12 @@ def cut_routes(library: Library) -> APIRouter:
     @router.post("/videos/{video_id}/summaries")
     def summarize(video_id: str, request: SummaryRequest) -> SummaryInfo:
         """Make a summary of a video from its proxy video."""
-        with library.heavy_work():
-            made = library.searcher.summarize(
-                library.video(video_id).id, request.query, length=request.length
-            )
-            path = cache.note(render_summary(library.store, made, cache.folder))
+        made, path = summarized(library.video(video_id), request)
+        asked = urlencode(request.model_dump(exclude_none=True))
         return SummaryInfo(
-            url=f"{API}/videos/{made.id}/summaries/{path.stem.rpartition('-')[2]}",
+            url=f"{API}/videos/{made.id}/summaries/{path.stem.rpartition('-')[2]}?{asked}".rstrip(
+                "?"
+            ),
             clips=list(made.clips),
             spans=list(made.spans),
             chapters=list(made.chapters),
@@ -73,13 +80,17 @@ def cut_routes(library: Library) -> APIRouter:
 
     @router.get("/videos/{video_id}/summaries/{digest}", response_class=FileResponse)
     def summary(
-        video_id: str, digest: Annotated[str, Path(pattern="^[0-9a-f]{10}$")]
+        video_id: str,
+        digest: Annotated[str, Path(pattern="^[0-9a-f]{10}$")],
+        query: str | None = None,
+        length: str | None = None,
     ) -> FileResponse:
-        """A summary's MP4, while the cache holds it."""
-        path = summary_path(cache.folder, library.video(video_id).id, digest)
-        if not path.exists():
-            raise HTTPException(404, "This summary is no longer kept. Ask for it again.")
-        return FileResponse(path, media_type="video/mp4")
+        """A summary's MP4. Take the URL from its answer. A node that lacks it makes it again."""
+        video = library.video(video_id)
+        if not (path := summary_path(cache.folder, video.id, digest)).exists():
+            _, path = summarized(video, SummaryRequest(query=query, length=length))
+        # The name tells the content, so ranges from different nodes fit together.
+        return FileResponse(path, media_type="video/mp4", headers={"ETag": f'"{path.name}"'})
 
     return router
 

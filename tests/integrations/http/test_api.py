@@ -93,6 +93,19 @@ def test_thumbnails_stills_and_summaries(client, video):
     assert fetch(client, summary["url"]).content[4:8] == b"ftyp"
 
 
+@pytest.mark.embedded
+def test_a_summarys_url_works_on_a_node_with_another_cache(client, video, tmp_path, monkeypatch):
+    asked = [{}, {"length": "4s"}, {"query": "cats & dogs?, 50% #1", "length": "50%"}]
+    urls = [client.post(f"videos/{video['id']}/summaries", json=a).json()["url"] for a in asked]
+    made = [fetch(client, url) for url in urls]
+    assert len({answer.content for answer in made}) == 3
+    monkeypatch.setenv("GTPSEARCH_CACHE", str(tmp_path / "another node"))
+    other = client_of()
+    for url, first in zip(urls, made, strict=True):
+        rest = fetch(other, url, headers={"Range": "bytes=9-", "If-Range": first.headers["etag"]})
+        assert (rest.status_code, rest.content) == (206, first.content[9:])
+
+
 def test_moments_lengths_heights_and_cuts_of_any_range(client, video, tmp_path):
     def movie(content):
         (tmp_path / "got.mp4").write_bytes(content)
