@@ -8,6 +8,7 @@ import logging
 
 from gtpsearch.gtp.errors import StoreError
 from gtpsearch.indexer.layout import MIN_KEY_CHARACTERS, URL_KEY_NAME, proxy_video_name
+from gtpsearch.indexer.store.pages import all_videos
 from gtpsearch.indexer.store.proxies import changed_proxy_videos, lost_proxy_videos
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.writer import StoreWriter
@@ -33,7 +34,7 @@ def damage(store: Store, *, thorough: bool) -> list[str]:
     if _key_is_cut(store):
         found.append(f"{store.folder / URL_KEY_NAME} is cut short. {_INDEX} repairs that.")
     if thorough:
-        others = changed_proxy_videos(store, (v for v in store.videos().values() if v not in lost))
+        others = changed_proxy_videos(store, (v for v in all_videos(store) if v not in lost))
         found += (of_proxy_video(video, "has changed", _CHECK) for video in others)
         if not store.has_sound_word_index():
             found.append(f"The index of words does not fit the lines. {_CHECK} makes it again.")
@@ -52,7 +53,7 @@ def repair(writer: StoreWriter, *, thorough: bool) -> None:
     if not store.has_sound_word_index():
         writer.rebuild_word_index()
         _log.warning("The index of words was damaged, and has been made again.")
-    for video in changed_proxy_videos(store, store.videos().values()):
+    for video in changed_proxy_videos(store, all_videos(store)):
         if store.unchanged_source(video.id):  # Else what still plays of it is all that is left.
             store.blobs.delete(proxy_video_name(video.id))
         else:

@@ -1,9 +1,11 @@
 """`index`: the flow from paths to a store that is ready for queries."""
 
 import contextlib
+import itertools
 import logging
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from gtpsearch.gtp.errors import InputError, NoStoreError, StoreError, UnreadableError
@@ -21,8 +23,8 @@ from gtpsearch.indexer.outputs import SHOTS
 from gtpsearch.indexer.report import IndexReport, OnProgress
 from gtpsearch.indexer.scheduling.ledger import storable
 from gtpsearch.indexer.scheduling.schedule import Listeners, Schedule
-from gtpsearch.indexer.sources.changes import absent_under, reachable
-from gtpsearch.indexer.sources.files import SourceFile
+from gtpsearch.indexer.sources.changes import reachable
+from gtpsearch.indexer.sources.files import SourceFile, count_absent
 from gtpsearch.indexer.sources.locations import Location, Named, StrPath, locate_all, locate_place
 from gtpsearch.indexer.sources.manifest import Manifest, read_manifest
 from gtpsearch.indexer.sources.roots import Roots, is_folder
@@ -30,8 +32,10 @@ from gtpsearch.indexer.sources.scan import OnSkip, exclusions
 from gtpsearch.indexer.sources.survey import survey
 from gtpsearch.indexer.sources.web.address import WebAddress
 from gtpsearch.indexer.sources.web.reach import Reach
+from gtpsearch.indexer.store.found import Found
+from gtpsearch.indexer.store.pages import file_rows, in_pages
 from gtpsearch.indexer.store.paths import as_stored
-from gtpsearch.indexer.store.reader import Store
+from gtpsearch.indexer.store.reader import Store, source_file
 from gtpsearch.indexer.store.rough import rough_count
 from gtpsearch.indexer.store.writer import StoreWriter, open_writer
 from gtpsearch.indexer.vectors import VectorIndex, open_vector_index
@@ -81,7 +85,7 @@ def index(
         roots = Roots(
             dict.fromkeys(located_in(store, () if paths is None else paths), ()), patterns
         )
-        present = reachable(list(roots.patterns), partial(files_of, store))
+        present = reachable(list(roots.patterns), partial(has_files, store))
     speech = speech_model if transcribe else None
     options = Options(str(device), exact, stall_seconds, ray_address, speech, subtitle_encoding)
     options.check(quick=quick)
@@ -111,7 +115,7 @@ def index_without_vectors(
 ) -> IndexReport:
     """For training: on macOS, torch and FAISS abort in one process. Any search makes up for it."""
     roots, options = Roots(dict.fromkeys(paths, ())), Options(device)
-    present = reachable(list(roots.patterns), partial(files_of, store))
+    present = reachable(list(roots.patterns), partial(has_files, store))
     options.check()
     with open_writer(store) as writer:
         schedule = Schedule(writer, options, Listeners(on_progress))
@@ -133,25 +137,29 @@ def _fill(
     `listed` is a manifest's files, less those that are excluded.
     """
     store, ledger = writer.store, schedule.ledger
-    found = roots.scan([path for path in present if not isinstance(path, WebAddress)], ledger.skip)
-    named: list[Location] = [path for path in present if isinstance(path, WebAddress)]
+    on_the_web = [path for path in present if isinstance(path, WebAddress)]
+    others = (path for path in present if not isinstance(path, WebAddress))
+    found = Found(roots.walk(others, ledger.skip), reach)
     if whole_store:
-        found += roots.others(held := store.source_files(), found)
-        named += _on_the_web(held)
-    scanned = {source.path for source in found}
-    named = [path for path in named if not roots.excludes(path)]
-    named += (path for path in listed if path not in scanned)
-    found += _surveyed(writer, named, reach, ledger.skip)
+        found.add(roots.others(found.unseen(store)))
+    asked = _on_the_web(found.unseen(store)) if whole_store else on_the_web
+    named = itertools.chain(
+        (path for path in asked if not roots.excludes(path)),
+        (path for path in dict.fromkeys(listed) if path not in found),
+    )
+    found.add(_surveyed(writer, named, reach, ledger.skip))
     everywhere = whole_store or bool(roots.patterns or listed)
     changes = schedule.add(found, roots, retry_failed=retry_failed, everywhere=everywhere)
     schedule.run()
-    covered = [source.path for source in changes.unseen] if whole_store else list(roots.patterns)
-    absent = absent_under(covered, changes, store.source_files() if changes.unseen else ())
+    covered = [None] if whole_store else roots.outermost()
+    unseen = (source for path in covered for source in found.unseen(store, path))
+    missing, offline = count_absent(unseen, map(source_file, file_rows(store)))
+    computed_again = ledger.indexed - {source.path for source in changes.changed}
     return IndexReport(
         indexed=len(ledger.indexed),
-        unchanged=sum(path not in ledger.indexed for path in changes.unchanged),
-        offline=len(absent.offline),
-        missing=len(absent.missing),
+        unchanged=changes.unchanged - len(computed_again),
+        offline=offline,
+        missing=missing,
         reencoded=ledger.computed[Encodings.kind],
         subtitles=ledger.computed[Subtitles.kind],
         transcribed=ledger.computed[Speech.kind],
@@ -161,29 +169,38 @@ def _fill(
     )
 
 
-def _on_the_web(held: Collection[SourceFile]) -> list[Location]:
+def _on_the_web(held: Iterable[SourceFile]) -> Iterator[Location]:
     """Those that can be checked without being named again."""
-    if count := sum(not source.can_be_asked for source in held):
+    count = 0
+    for source in held:
+        if not source.can_be_asked:
+            count += 1
+        elif source.is_on_the_web:
+            yield source.path
+    if count:
         _log.info(
             "Web addresses that had a signature or a query were not checked: %s. They stay "
             "searchable. To bring them up to date, give them or their manifest again.",
             f"{count:,}",
         )
-    return [source.path for source in held if source.is_on_the_web and source.can_be_asked]
 
 
 def _surveyed(
-    writer: StoreWriter, paths: Sequence[Location], reach: Reach, on_skip: OnSkip
-) -> list[SourceFile]:
+    writer: StoreWriter, paths: Iterable[Location], reach: Reach, on_skip: OnSkip
+) -> Iterator[SourceFile]:
     """Faults are recorded, since `status` does not ask the web."""
-    if len(paths) > _FILES_WORTH_A_NOTICE:
-        _log.info("Checking %s files for changes.", f"{len(paths):,}")
-    seen = survey(p.reaching(reach) if isinstance(p, WebAddress) else p for p in paths)
-    reasons = {path: storable(str(UnreadableError(error))) for path, error in seen.faults.items()}
-    writer.note_unreadable(reasons, (source.path for source in seen.found))
-    for path, reason in reasons.items():
-        on_skip(path, reason)
-    return seen.found
+    silences = Counter[str]()
+    for number, page in enumerate(in_pages(paths)):
+        if not number and len(page) > _FILES_WORTH_A_NOTICE:
+            _log.info("Checking more than %s files for changes.", _FILES_WORTH_A_NOTICE)
+        seen = survey(
+            (p.reaching(reach) if isinstance(p, WebAddress) else p for p in page), silences
+        )
+        reasons = {path: storable(str(UnreadableError(e))) for path, e in seen.faults.items()}
+        writer.note_unreadable(reasons, (source.path for source in seen.found))
+        for path, reason in reasons.items():
+            on_skip(path, reason)
+        yield from seen.found
 
 
 def located_in(store: StrPath | None, names: "Named | Iterable[Named]") -> list[Location]:
@@ -194,10 +211,10 @@ def located_in(store: StrPath | None, names: "Named | Iterable[Named]") -> list[
     return paths
 
 
-def files_of(store: StrPath | None) -> Iterable[SourceFile]:
+def has_files(store: StrPath | None, under: Location) -> bool:
     with contextlib.suppress(NoStoreError), Store(store) as opened:
-        return opened.source_files()
-    return ()
+        return opened.video_at(under) is not None or opened.has_folder(under)
+    return False
 
 
 def remembered_folders(store: StrPath | None) -> dict[Location, list[str]]:

@@ -22,6 +22,7 @@ from gtpsearch.indexer.scheduling.plan import AS_BEFORE, record_of
 from gtpsearch.indexer.sources.changes import Changes
 from gtpsearch.indexer.sources.files import Failure, Sighting, SourceFile
 from gtpsearch.indexer.sources.locations import Location
+from gtpsearch.indexer.store.pages import file_sizes
 from gtpsearch.indexer.store.reader import Video
 from gtpsearch.indexer.store.writer import StoreWriter
 
@@ -46,8 +47,9 @@ class Intake:
         """A file that holds a new video is stored with the outputs of the `first` pass."""
         for path, reason in changes.failed.items():
             self._ledger.skip(path, AS_BEFORE.format(reason))
+        shared_sizes = changes.shared_sizes(file_sizes(self._writer.store))
         errands = [
-            Errand(Footage(file.size_bytes), partial(self._open, file, changes.shared_sizes))
+            Errand(Footage(file.size_bytes), partial(self._open, file, shared_sizes))
             for file in changes.changed
         ]
         self._dispatcher.add(QUICK_RANK, self._first.stage, errands, then)

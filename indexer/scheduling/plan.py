@@ -1,9 +1,8 @@
 """Work out which analyses each stored video is missing."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TypeVar
 
 from gtpsearch.gtp.errors import UnreadableError
@@ -14,10 +13,12 @@ from gtpsearch.indexer.outputs import CLIPS, Record
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location
 from gtpsearch.indexer.sources.scan import OnSkip
-from gtpsearch.indexer.sources.side_files import side_files
+from gtpsearch.indexer.sources.side_files import SideFiles
+from gtpsearch.indexer.store.found import Found
+from gtpsearch.indexer.store.pages import lacking_among, number_ranges
 from gtpsearch.indexer.store.proxies import lost_proxy_videos
 from gtpsearch.indexer.store.reader import Store, Video
-from gtpsearch.indexer.store.records import Tried, failed_analyses, lacking, side_file_analyses
+from gtpsearch.indexer.store.records import Tried, failed_analyses, side_file_analyses
 from gtpsearch.indexer.store.rough import rough_videos, searched_videos
 from gtpsearch.indexer.store.writer import StoreWriter
 
@@ -61,7 +62,7 @@ class Planner:
     def __init__(
         self,
         writer: StoreWriter,
-        found: Sequence[SourceFile],
+        found: Found,
         is_excluded: Callable[[Location], bool],
         on_skip: OnSkip,
         *,
@@ -71,26 +72,42 @@ class Planner:
         self._found, self._is_excluded, self._on_skip = found, is_excluded, on_skip
         failed = () if retry_failed else failed_analyses(self._store)
         self._failures = {(one.video, one.record): one.failure for one in failed}
+        self._side_files = SideFiles(found.names_in, SIDE_FILE_SUFFIXES, on_skip)
+        self._noted: dict[Location, list[Location] | None] = {}
 
     def needs(self, analyses: Sequence[Analysis], *, everywhere: bool) -> list[Need]:
         """Call it only once the new files are in the store."""
         return [
-            *self._of_videos(analyses),
+            *(need for some in number_ranges(self._store) for need in self._of(some, analyses)),
             *(need for one in analyses if everywhere for need in self._of_other_videos(one)),
         ]
 
-    def of_side_files(self, analysis: Analysis, files: Mapping[Location, int]) -> Iterator[Need]:
-        """For some of the files found, each with the number of its video.
+    def of_side_files(
+        self, analyses: Sequence[Analysis], files: Mapping[Location, int | None]
+    ) -> Iterator[Need]:
+        """For a page of the files found, each with the number of its video.
 
-        Also forgets side files that are gone. One that cannot be read keeps what it gave.
+        What lies beside one that has no video yet is noted for when it has. Also forgets side files
+        that are gone. One that cannot be read keeps what it gave.
         """
-        known: dict[Location | None, list[Tried]] = {}
-        only = next(iter(files.values())) if len(files) == 1 else None
-        for tried in side_file_analyses(self._store, analysis.kind, only):
-            known.setdefault(tried.record.file, []).append(tried)
+        beside = {}
         for file, number in files.items():
-            if (paths := self._side_files.get(file)) is None:
-                continue
+            paths = self._noted[file] if file in self._noted else self._side_files.of(file)
+            if number is None:
+                self._noted[file] = paths
+            elif paths is not None:
+                beside[file] = number, paths
+        for analysis in analyses if beside else ():
+            yield from self._of_side_files(analysis, beside)
+
+    def _of_side_files(
+        self, analysis: Analysis, beside: Mapping[Location, tuple[int, list[Location]]]
+    ) -> Iterator[Need]:
+        known: dict[Location | None, list[Tried]] = {}
+        numbers = [number for number, _ in beside.values()]
+        for tried in side_file_analyses(self._store, analysis.kind, numbers):
+            known.setdefault(tried.record.file, []).append(tried)
+        for file, (number, paths) in beside.items():
             own = (path for path in paths if path.suffix.lower() in analysis.suffixes)
             wanted = [path for path in own if not self._is_excluded(path)]
             for tried in (before := known.get(file, [])):
@@ -109,21 +126,17 @@ class Planner:
                 if not is_done and self._worth_trying(number, record, side_file):
                     yield Need(self._store.videos([number])[number], {analysis: record}, side_file)
 
-    @cached_property
-    def _side_files(self) -> dict[Location, list[Location]]:
-        """Of every kind, so that each folder is listed once."""
-        return dict(side_files(self._found, SIDE_FILE_SUFFIXES, self._on_skip))
+    def _sources(self, numbers: Collection[int]) -> dict[int, SourceFile]:
+        """For each of these videos, the first file found that holds it."""
+        held = self._store.source_files(list(numbers)) if numbers else {}
+        return {held[source]: source for source in reversed(self._found.in_order(held))}
 
-    @cached_property
-    def _sources(self) -> dict[int, SourceFile]:
-        held = self._store.source_files()
-        return {held[source]: source for source in reversed(self._found) if source in held}
-
-    def _of_videos(self, analyses: Sequence[Analysis]) -> Iterator[Need]:
-        lacks = {a: self._lacking(a) for a in analyses if a.comes_with is None}
+    def _of(self, numbers: range, analyses: Sequence[Analysis]) -> Iterator[Need]:
+        lacks = {a: self._lacking(numbers, a) for a in analyses if a.comes_with is None}
         videos = {number: video for some in lacks.values() for number, video in some.items()}
+        sources = self._sources(videos)
         for number, video in sorted(videos.items()):
-            source, wanted = self._sources.get(number), list[Analysis]()
+            source, wanted = sources.get(number), list[Analysis]()
             for analysis in analyses:
                 if analysis.comes_with is not None:
                     due = any(a.kind == analysis.comes_with for a in wanted)
@@ -144,17 +157,17 @@ class Planner:
                     video, {a: record_of(a) for a in wanted}, source if reads_source else None
                 )
 
-    def _lacking(self, analysis: Analysis) -> dict[int, Video]:
-        videos = lacking(self._store, analysis.kind, analysis.accepted_makers, analysis.revision)
-        rough = rough_videos(self._store) if analysis.skips_rough else {}
+    def _lacking(self, numbers: range, analysis: Analysis) -> dict[int, Video]:
+        makers = analysis.accepted_makers
+        videos = lacking_among(self._store, numbers, analysis.kind, makers, analysis.revision)
+        rough = rough_videos(self._store, videos) if videos and analysis.skips_rough else {}
         return {number: video for number, video in videos.items() if number not in rough}
 
     def _repairs(self, analysis: Analysis, lost: Iterable[Video]) -> Iterator[Need]:
         """A rough video gets a new proxy video from the full pass."""
-        rough = rough_videos(self._store)
-        for video in (video for video in lost if video.number not in rough):
+        for video in (video for video in lost if not rough_videos(self._store, [video.number])):
             files = self._files_of(video)
-            file = self._sources.get(video.number) or next(
+            file = self._sources([video.number]).get(video.number) or next(
                 filter(SourceFile.is_unchanged, files), None
             )
             if file is None and files:
@@ -173,15 +186,21 @@ class Planner:
         if (from_proxy := analysis.from_proxy) is None or analysis.comes_with is not None:
             return
         yield from self._repairs(analysis, lost := lost_proxy_videos(self._store))
-        for number, video in lacking(self._store, analysis.kind, None, analysis.revision).items():
-            if number in self._sources or video in lost or not (files := self._files_of(video)):
+        for video in self._others_without(analysis):
+            if video in lost or not (files := self._files_of(video)):
                 continue
             there = [file for file in files if file.is_unchanged()]
             proxy = [] if there else [self._store.blobs.root / proxy_video_name(video.id)]
             chosen = analysis if there else from_proxy
             for file in there[:1] or self._readable(proxy):
-                if self._worth_trying(number, record_of(chosen), file):
+                if self._worth_trying(video.number, record_of(chosen), file):
                     yield Need(video, {chosen: record_of(chosen)}, file)
+
+    def _others_without(self, analysis: Analysis) -> Iterator[Video]:
+        for numbers in number_ranges(self._store):
+            videos = lacking_among(self._store, numbers, analysis.kind, None, analysis.revision)
+            sources = self._sources(videos)
+            yield from (video for number, video in videos.items() if number not in sources)
 
     def _readable(self, paths: Iterable[Location]) -> Iterator[SourceFile]:
         for path in paths:

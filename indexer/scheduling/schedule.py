@@ -1,7 +1,7 @@
 """Take files through the passes, one pass after another. More files may join on the way."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,10 +14,11 @@ from gtpsearch.indexer.scheduling.intake import Intake
 from gtpsearch.indexer.scheduling.ledger import Ledger
 from gtpsearch.indexer.scheduling.plan import Planner
 from gtpsearch.indexer.scheduling.upkeep import Upkeep
-from gtpsearch.indexer.sources.changes import Changes, compare
-from gtpsearch.indexer.sources.files import SourceFile
+from gtpsearch.indexer.sources.changes import Changes
 from gtpsearch.indexer.sources.locations import Location
 from gtpsearch.indexer.sources.roots import Roots
+from gtpsearch.indexer.store.found import Found
+from gtpsearch.indexer.store.pages import files_at, in_pages
 from gtpsearch.indexer.store.writer import StoreWriter
 
 
@@ -52,7 +53,7 @@ class Schedule:
 
     def add(
         self,
-        found: Sequence[SourceFile],
+        found: Found,
         roots: Roots,
         *,
         retry_failed: bool = False,
@@ -61,11 +62,9 @@ class Schedule:
     ) -> Changes:
         """With `everywhere`, other stored videos also get what their proxy videos can give."""
         store = self._writer.store
-        held = store.source_files()
-        self._writer.note_mounts(found, held)
         if everywhere:
             self._writer.read_names()
-        changes = compare(found, held, {} if retry_failed else store.failures())
+        changes, failures = Changes(), {} if retry_failed else store.failures()
         planner = Planner(
             self._writer, found, roots.excludes, self.ledger.skip, retry_failed=retry_failed
         )
@@ -79,8 +78,14 @@ class Schedule:
             needs = planner.needs(self._passes[rank].analyses, everywhere=everywhere)
             self._upkeep.compute(rank, self._passes[rank].stage, needs, partial(compute, rank + 1))
 
-        self._planners.update((source.path, planner) for source in found)
-        self._read_side_files({source.path: held[source] for source in found if source in held})
+        for page in in_pages(found):
+            held = files_at(store, (source.path for source in page))
+            self._writer.note_mounts(page, held)
+            changes.add(page, held, failures)
+            files = {one.path: held.get(one) for one in page if one.path not in changes.failed}
+            self._upkeep_side_files(planner, files)
+        changes.changed = found.in_order(changes.changed)
+        self._planners.update((source.path, planner) for source in changes.changed)
         self._intake.take(changes, partial(compute, QUICK_RANK))
         return changes
 
@@ -96,7 +101,8 @@ class Schedule:
     def _read_side_files(self, files: Mapping[Location, int]) -> None:
         """By each file's latest planner, which has the newest listing of its folder."""
         for planner, paths in itertools.groupby(files, self._planners.__getitem__):
-            some = {path: files[path] for path in paths}
-            for analysis in self._of_side_files:
-                for need in planner.of_side_files(analysis, some):
-                    self._upkeep.compute_here(need)
+            self._upkeep_side_files(planner, {path: files[path] for path in paths})
+
+    def _upkeep_side_files(self, planner: Planner, files: Mapping[Location, int | None]) -> None:
+        for need in planner.of_side_files(self._of_side_files, files):
+            self._upkeep.compute_here(need)

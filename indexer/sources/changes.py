@@ -2,40 +2,52 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gtpsearch.gtp.errors import InputError
-from gtpsearch.indexer.sources.files import Absent, Failure, SourceFile, absent_files
-from gtpsearch.indexer.sources.locations import Location, as_os_errors, is_under
+from gtpsearch.indexer.sources.files import Failure, SourceFile
+from gtpsearch.indexer.sources.locations import Location, as_os_errors
 from gtpsearch.indexer.sources.web.address import WebAddress
 
 
-@dataclass(frozen=True)
+@dataclass
 class Changes:
-    """`failed` files are as they were when they failed.
+    """`failed` files are as they were when they failed."""
 
-    A changed file can be a copy or a move of another only if it has one of the `shared_sizes`.
-    """
+    changed: list[SourceFile] = field(default_factory=list)
+    unchanged: int = 0
+    failed: dict[Location, str] = field(default_factory=dict)
 
-    changed: list[SourceFile]
-    unchanged: list[Location]
-    failed: dict[Location, str]
-    unseen: list[SourceFile]
-    shared_sizes: set[int]
+    def add(
+        self,
+        found: Iterable[SourceFile],
+        known: Container[SourceFile],
+        failures: Mapping[Location, Failure],
+    ) -> None:
+        for source in found:
+            if source in known:
+                self.unchanged += 1
+            elif (failure := failures.get(source.path)) and failure.holds_for(source):
+                self.failed[source.path] = failure.reason
+            else:
+                self.changed.append(source)
+
+    def shared_sizes(self, known: Iterable[int]) -> set[int]:
+        """A changed file can be a copy or a move of another only if it has one of these."""
+        sizes = Counter(source.size_bytes for source in self.changed if source.size_bytes)
+        if sizes:
+            sizes.update(size for size in known if size in sizes)
+        return {size for size, count in sizes.items() if count > 1}
 
 
-def reachable(
-    roots: Sequence[Location], known: Callable[[], Iterable[SourceFile]]
-) -> list[Location]:
+def reachable(roots: Sequence[Location], is_known: Callable[[Location], bool]) -> list[Location]:
     """A path that is not there is a mistake, unless the store has videos from it."""
     absent = {root for root in roots if not exists(root)}
-    if unknown := set(absent):
-        for source in known():
-            unknown.difference_update((source.path, *source.path.parents))
-    if unknown:
-        raise InputError(f"{min(map(str, unknown))} does not exist.")
+    for root in sorted(absent, key=str):
+        if not is_known(root):
+            raise InputError(f"{root} does not exist.")
     return [root for root in roots if root not in absent]
 
 
@@ -52,31 +64,3 @@ def exists(root: Location) -> bool:
         return False
     except OSError as error:
         raise InputError(f"Cannot reach {root}: {error.strerror}.") from error
-
-
-def compare(
-    found: Sequence[SourceFile], known: Collection[SourceFile], failures: Mapping[Location, Failure]
-) -> Changes:
-    changed, unchanged, failed = [], [], {}
-    for source in found:
-        if source in known:
-            unchanged.append(source.path)
-        elif (failure := failures.get(source.path)) and failure.holds_for(source):
-            failed[source.path] = failure.reason
-        else:
-            changed.append(source)
-    sizes = Counter(source.size_bytes for source in (*known, *changed))
-    shared = {source.size_bytes for source in changed if sizes[source.size_bytes] > 1} - {0}
-    return Changes(changed, unchanged, failed, list(set(known).difference(found)), shared)
-
-
-def absent_under(
-    roots: Sequence[Location], changes: Changes, known: Iterable[SourceFile]
-) -> Absent:
-    """`known` is from after the intake, which forgets the old paths of files that moved."""
-    wanted = set(roots)
-    places = {source.root for source in changes.unseen if is_under(source.path, wanted)}
-    absent = absent_files(source for source in known if source.root in places)
-    return Absent(
-        *([p for p in some if is_under(p, wanted)] for some in (absent.missing, absent.offline))
-    )

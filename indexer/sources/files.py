@@ -4,11 +4,11 @@ import io
 import stat
 import tempfile
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,6 +21,9 @@ from gtpsearch.indexer.sources.web.address import WebAddress
 _NOT_THERE = (FileNotFoundError, NotADirectoryError)
 _PIECE_BYTES = 8 * 2**20
 _NOT_WHOLE = "signed"
+
+_Drive = tuple[str, str]
+"""The root and the mount of some files."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,25 +138,47 @@ def absent_files(sources: Iterable[SourceFile]) -> Absent:
     Those on the web are left out: see `absent_from_the_web`.
     """
     faults = {source: _fault(source) for source in sources}
-    vouched = {(source.root, source.mount) for source, fault in faults.items() if fault is None}
-
-    @cache
-    def drive_is_there(root: str, mount: str) -> bool:
-        # An unplugged drive leaves no folder, an empty one, or another drive in its place.
-        try:
-            with as_os_errors():
-                return (root, mount) in vouched or (
-                    mount in ("", *system_mounts()) and any(locate_place(root).iterdir())
-                )
-        except OSError:
-            return False
-
+    gone = {_drive(source) for source, fault in faults.items() if isinstance(fault, _NOT_THERE)}
+    away = _drives_away(gone, (source for source, fault in faults.items() if fault is None))
     absent = Absent([], [])
     for source, fault in faults.items():
         if fault is not None:
-            there = isinstance(fault, _NOT_THERE) and drive_is_there(source.root, source.mount)
+            there = isinstance(fault, _NOT_THERE) and _drive(source) not in away
             (absent.missing if there else absent.offline).append(source.path)
     return absent
+
+
+def count_absent(some: Iterable[SourceFile], stored: Iterable[SourceFile]) -> tuple[int, int]:
+    """How many are missing, and how many offline. Any of the `stored` files may vouch for them."""
+    gone, unreadable = Counter[_Drive](), 0
+    for source in some:
+        if isinstance(fault := _fault(source), _NOT_THERE):
+            gone[_drive(source)] += 1
+        elif fault is not None:
+            unreadable += 1
+    away = sum(gone[drive] for drive in _drives_away(gone, stored))
+    return gone.total() - away, away + unreadable
+
+
+def _drive(source: SourceFile) -> _Drive:
+    return source.root, source.mount
+
+
+def _drives_away(drives: Iterable[_Drive], witnesses: Iterable[SourceFile]) -> set[_Drive]:
+    """An unplugged drive leaves no folder, an empty one, or another drive in its place."""
+
+    def is_surely_there(root: str, mount: str) -> bool:
+        try:
+            with as_os_errors():
+                return mount in ("", *system_mounts()) and any(locate_place(root).iterdir())
+        except OSError:
+            return False
+
+    away, left = {drive for drive in drives if not is_surely_there(*drive)}, iter(witnesses)
+    while away and (source := next(left, None)):
+        if _drive(source) in away and _fault(source) is None:
+            away.remove(_drive(source))
+    return away
 
 
 def pieces_of(path: Location) -> Iterator[bytes]:

@@ -1,7 +1,7 @@
 """The paths that a run covers, each with the patterns that it leaves out."""
 
 import contextlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,22 +42,29 @@ class Roots:
         root = self.holding(path)
         return [path, *path.parents[: 0 if root is None else len(path.parts) - len(root.parts)]]
 
+    def walk(
+        self, paths: Iterable[Location], on_skip: OnSkip, suffixes: Set[str] = VIDEO_SUFFIXES
+    ) -> Iterator[SourceFile]:
+        """A file comes once for each of the paths that it lies under."""
+        for path in paths:
+            yield from scan([path], on_skip, self.patterns_for(path), suffixes)
+
     def scan(
         self, paths: Iterable[Location], on_skip: OnSkip, suffixes: Set[str] = VIDEO_SUFFIXES
     ) -> list[SourceFile]:
-        found = (scan([path], on_skip, self.patterns_for(path), suffixes) for path in paths)
-        return list({source.path: source for some in found for source in some}.values())
+        return list({file.path: file for file in self.walk(paths, on_skip, suffixes)}.values())
 
-    def others(
-        self, held: Iterable[SourceFile], found: Collection[SourceFile]
-    ) -> Iterator[SourceFile]:
+    def outermost(self) -> list[Location]:
+        """Those that lie in none of the others."""
+        return [path for path in self.patterns if self.patterns.keys().isdisjoint(path.parents)]
+
+    def others(self, unseen: Iterable[SourceFile]) -> Iterator[SourceFile]:
         """The stored files that a scan did not find, as they are now. Most were named outright.
 
         Those on the web are left to a survey.
         """
-        scanned = {source.path for source in found}
-        for source in held:
-            if not (source.path in scanned or source.is_on_the_web or self.excludes(source.path)):
+        for source in unseen:
+            if not (source.is_on_the_web or self.excludes(source.path)):
                 with contextlib.suppress(OSError):
                     yield SourceFile.at(source.path, source.root)
 

@@ -11,6 +11,7 @@ from gtpsearch.gtp.files import VIDEO_SUFFIXES
 from gtpsearch.indexer.layout import DATABASE_NAME, PROXIES_FOLDER, PROXY_VIDEO_NAME
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location, as_os_errors, from_stored
+from gtpsearch.indexer.sources.objects import Listed, objects_under
 from gtpsearch.indexer.sources.spellings import comparable
 from gtpsearch.indexer.sources.web.address import WebAddress
 
@@ -33,39 +34,43 @@ def scan(
     on_skip: OnSkip,
     exclude: Sequence[str] = (),
     suffixes: Set[str] = VIDEO_SUFFIXES,
-) -> list[SourceFile]:
+) -> Iterator[SourceFile]:
     """A file named outright is tried whatever its suffix."""
-    found: dict[Location, SourceFile] = {}
     for root in roots:
         if is_excluded(root, exclude):
             continue
         if isinstance(root, WebAddress):
             try:
-                found[root] = SourceFile.at(root, root.origin)
+                yield SourceFile.at(root, root.origin)
             except OSError as error:
                 on_skip(root, str(UnreadableError(error)))
             continue
         if not isinstance(root, Path):
-            found |= {source.path: source for source in _listing(root, exclude, suffixes)}
+            yield from _listing(root, exclude, suffixes)
             continue
         is_folder = os.path.isdir(root)
         folder = str(root if is_folder else root.parent)
         for path in _walk(root, on_skip, exclude, suffixes) if is_folder else [root]:
             try:
                 if not is_excluded(path, exclude):
-                    found[path] = SourceFile.at(path, folder)
+                    yield SourceFile.at(path, folder)
             except OSError as error:
                 on_skip(path, str(UnreadableError(error)))
-    return list(found.values())
 
 
 def is_hidden(name: str) -> bool:
     return _HIDDEN.fullmatch(name) is not None
 
 
+def suffix_of(name: str) -> str:
+    return os.path.splitext(name)[1].lower()  # noqa: PTH122 (far quicker than a path's)
+
+
 def is_excluded(path: Location, patterns: Sequence[str]) -> bool:
     """A pattern matches the end of the path. As plain text it does too, brackets and all."""
-    plain = PurePath(*map(comparable, path.parts if patterns else ()))
+    if not patterns:
+        return False
+    plain = PurePath(*map(comparable, path.parts))
     for pattern in patterns:
         parts = PurePath(same := comparable(pattern)).parts
         if path.match(pattern) or plain.match(same) or plain.parts[-len(parts) :] == parts:
@@ -85,12 +90,14 @@ def exclusions(patterns: str | Iterable[str]) -> list[str]:
 
 
 def _listing(root: "UPath", exclude: Sequence[str], suffixes: Set[str]) -> Iterator[SourceFile]:
-    try:
-        with as_os_errors():
-            entries = root.fs.find(root.path, detail=True)
-    except OSError as error:
-        raise InputError(f"Cannot list {root}: {error.strerror}.") from error
-    for name, info in entries.items():
+    def entries() -> Iterator[Listed]:
+        try:
+            with as_os_errors():
+                yield from objects_under(root)
+        except OSError as error:
+            raise InputError(f"Cannot list {root}: {error.strerror}.") from error
+
+    for name, info in entries():
         if not (
             parts := [part for part in name.removeprefix(root.path.rstrip("/")).split("/") if part]
         ):
@@ -105,26 +112,43 @@ def _listing(root: "UPath", exclude: Sequence[str], suffixes: Set[str]) -> Itera
 def _walk(
     root: Path, on_skip: OnSkip, exclude: Sequence[str], suffixes: Set[str]
 ) -> Iterator[Path]:
-    """Each folder once, and under its real name if it has one here: links are followed last."""
+    """Each folder once, and under its real name if it has one here: links are followed last.
+
+    Only the folders at which a walk has begun are remembered. The rest follows from those.
+    """
 
     def report(error: OSError) -> None:
         on_skip(Path(error.filename), str(UnreadableError(error)))
 
-    tops, seen = [root], set()
+    def is_left_out(folder: Path) -> bool:
+        is_ours = folder.name == PROXIES_FOLDER and os.path.isfile(folder.with_name(DATABASE_NAME))  # noqa: PTH113
+        return is_hidden(folder.name) or is_ours or is_excluded(folder, exclude)
+
+    def was_walked(real: Path) -> bool:
+        if (above := next((one for one in (real, *real.parents) if one in begun), None)) is None:
+            return False
+        folder = begun[above]
+        for name in real.relative_to(above).parts:
+            if not os.access(folder, os.R_OK) or is_left_out(folder := folder / name):
+                return False
+        return True
+
+    tops, begun = [root], dict[Path, Path]()  # From real paths to the names that they have here.
     for top in tops:
+        if was_walked(real_top := top.resolve()):
+            continue
         for name, folders, files in os.walk(top, onerror=report):
-            folder = Path(name)
-            if (real := folder.resolve()) in seen:
-                folders.clear()
-                continue
-            seen.add(real)
-            ours = PROXIES_FOLDER if DATABASE_NAME in files else None  # They are videos too.
-            folders[:] = sorted(
-                child
-                for child in folders
-                if not (is_hidden(child) or child == ours or is_excluded(folder / child, exclude))
-            )
-            tops += filter(os.path.islink, (folder / child for child in folders))
+            folder, wanted = Path(name), sorted(folders)
+            real = real_top / folder.relative_to(top)
+            folders.clear()
+            for child in wanted:
+                if is_left_out(folder / child) or real / child in begun:
+                    continue
+                if os.path.realpath(folder / child) == str(real / child):
+                    folders.append(child)
+                else:  # A link, or a junction on Windows.
+                    tops.append(folder / child)
             for file in sorted(files):
-                if not is_hidden(file) and Path(file).suffix.lower() in suffixes:
+                if not is_hidden(file) and suffix_of(file) in suffixes:
                     yield folder / file
+        begun[real_top] = top

@@ -1,14 +1,14 @@
 """Find the files that lie beside videos and are named after them, such as subtitles."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Set
 from pathlib import PurePosixPath
 
 from gtpsearch.gtp.errors import InputError, UnreadableError
 from gtpsearch.gtp.files import VIDEO_SUFFIXES
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location, Place, as_os_errors
-from gtpsearch.indexer.sources.scan import OnSkip, is_hidden
+from gtpsearch.indexer.sources.scan import OnSkip, is_hidden, suffix_of
 from gtpsearch.indexer.sources.spellings import folded
 from gtpsearch.indexer.sources.web.address import WebAddress
 
@@ -30,24 +30,34 @@ def read_side_file(file: SourceFile) -> bytes:
         raise UnreadableError(error) from error
 
 
-def side_files(
-    found: Iterable[SourceFile], suffixes: Set[str], on_skip: OnSkip
-) -> Iterator[tuple[Location, list[Location]]]:
-    """Each video whose folder can be listed, with its files that have one of these suffixes."""
-    folders: dict[Place, list[Location]] = {}
-    for source in found:
-        if not isinstance(source.path, WebAddress):
-            folders.setdefault(source.path.parent, []).append(source.path)
-    for folder, videos in folders.items():
-        try:
-            with as_os_errors():
-                owned = _by_owner(folder, [video.name for video in videos], suffixes)
-        except OSError as error:
-            on_skip(folder, f"{UnreadableError(error)}, so subtitles in it are not seen")
-            continue
-        for video in videos:
-            keys = dict.fromkeys(map(folded, (video.stem, video.name)))
-            yield video, [path for key in keys for path in owned.get(key, ())]
+class SideFiles:
+    """Finds those with one of the `suffixes`. `videos_in` gives the names of a folder's videos.
+
+    It keeps the listing of only one folder, so ask for a folder's videos together.
+    """
+
+    def __init__(
+        self, videos_in: Callable[[Place], Iterable[str]], suffixes: Set[str], on_skip: OnSkip
+    ) -> None:
+        self._videos_in, self._suffixes, self._on_skip = videos_in, suffixes, on_skip
+        self._folder: Place | None = None
+        self._owned: dict[str, list[Place]] | None = None
+
+    def of(self, video: Location) -> list[Location] | None:
+        """None if its folder cannot be listed."""
+        if isinstance(video, WebAddress):
+            return None
+        if (folder := video.parent) != self._folder:
+            self._folder, self._owned, videos = folder, None, self._videos_in(folder)
+            try:
+                with as_os_errors():
+                    self._owned = _by_owner(folder, videos, self._suffixes)
+            except OSError as error:
+                self._on_skip(folder, f"{UnreadableError(error)}, so subtitles in it are not seen")
+        if self._owned is None:
+            return None
+        keys = dict.fromkeys(map(folded, (video.stem, video.name)))
+        return [path for key in keys for path in self._owned.get(key, ())]
 
 
 def folders_served(side_file: Location) -> list[Location]:
@@ -56,32 +66,36 @@ def folders_served(side_file: Location) -> list[Location]:
     return [side_file.parent, *(f.parent for f in near if folded(f.name) in _SUBTITLE_FOLDERS)]
 
 
-def _by_owner(folder: Place, videos: Sequence[str], suffixes: Set[str]) -> dict[str, list[Place]]:
+def _by_owner(folder: Place, videos: Iterable[str], suffixes: Set[str]) -> dict[str, list[Place]]:
     """`film.2.en.srt` goes with `film.2.mp4` if there is one, and otherwise with `film.mp4`.
 
     In `Subs/`, a file or its folder is named so. Or the video is the only one, and has them all.
     """
-    entries = _listed(folder)
-    others = (path.name for path in entries if path.suffix.lower() in VIDEO_SUFFIXES)
+    entries = _names(folder)
+    others = (name for name in entries if suffix_of(name) in VIDEO_SUFFIXES)
     names = {folded(name) for name in (*videos, *others)}
     owners = names | {PurePosixPath(name).stem for name in names}
-    owned = [(_owner(p.name, owners), p) for p in entries if p.suffix.lower() in suffixes]
+    owned = [
+        (_owner(name, owners), folder / name) for name in entries if suffix_of(name) in suffixes
+    ]
     only = min(names) if len(names) == 1 else ""
-    for subs in (p for p in entries if folded(p.name) in _SUBTITLE_FOLDERS and p.is_dir()):
-        for entry in _listed(subs):
-            if entry.suffix.lower() in suffixes:
-                owned.append((_owner(entry.name, owners) or only, entry))
-            elif (owner := _owner(entry.name, owners) or only) and entry.is_dir():
-                owned += ((owner, p) for p in _listed(entry) if p.suffix.lower() in suffixes)
+    for subs in (folder / name for name in entries if folded(name) in _SUBTITLE_FOLDERS):
+        for name in _names(subs) if subs.is_dir() else ():
+            entry, owner = subs / name, _owner(name, owners) or only
+            if suffix_of(name) in suffixes:
+                owned.append((owner, entry))
+            elif owner and entry.is_dir():
+                owned += (
+                    (owner, entry / one) for one in _names(entry) if suffix_of(one) in suffixes
+                )
     by_owner: dict[str, list[Place]] = {}
     for owner, path in owned:
         by_owner.setdefault(owner, []).append(path)
     return by_owner
 
 
-def _listed(folder: Place) -> list[Place]:
-    names = sorted(path.name for path in folder.iterdir())
-    return [folder / name for name in names if not is_hidden(name)]
+def _names(folder: Place) -> list[str]:
+    return sorted(name for path in folder.iterdir() if not is_hidden(name := path.name))
 
 
 def _owner(name: str, owners: Set[str]) -> str:

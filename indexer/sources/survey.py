@@ -20,12 +20,13 @@ class Survey:
     faults: dict[Location, OSError] = field(default_factory=dict)
 
 
-def survey(paths: Iterable[Location]) -> Survey:
+def survey(paths: Iterable[Location], silences: Counter[str] | None = None) -> Survey:
+    """Surveys that share `silences` give up on a server together."""
     if not (wanted := list(dict.fromkeys(paths))):
         return Survey()
     from gtpsearch.indexer.sources.web.client import NoAnswerError
 
-    silences: Counter[str] = Counter()
+    silences = Counter() if silences is None else silences
 
     def look(path: Location) -> SourceFile | OSError:
         root = path.origin if isinstance(path, WebAddress) else str(path.parent)

@@ -13,6 +13,7 @@ from gtpsearch.gtp.files import delete_unless_open, folder_bytes, replacing
 from gtpsearch.indexer.layout import PROXIES_FOLDER, PROXY_VIDEO_NAME, proxy_video_name
 from gtpsearch.indexer.sources.files import pieces_of
 from gtpsearch.indexer.sources.locations import Location, Place, as_os_errors
+from gtpsearch.indexer.sources.objects import objects_under
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -98,19 +99,19 @@ class Blobs:
 
     def proxy_video_sizes(self) -> dict[str, int]:
         """By the id of the video."""
-        folder, sizes = self.root / PROXIES_FOLDER, dict[str, int]()
+        return dict(self.proxy_videos())
+
+    def proxy_videos(self) -> Iterator[tuple[str, int]]:
+        """The id and the size of each, in order of id."""
+        folder = self.root / PROXIES_FOLDER
         with self._explained("list", PROXIES_FOLDER):
             if isinstance(folder, Path):
-                for path in folder.glob("*/*.mp4"):
-                    with suppress(FileNotFoundError):  # It has just been pruned.
-                        sizes[path.as_posix()] = path.stat().st_size
+                sizes = _sizes_under(folder)
             else:
-                sizes = {
-                    n: info["size"] for n, info in folder.fs.find(folder.path, detail=True).items()
-                }
-        return {
-            found[2]: size for n, size in sizes.items() if (found := PROXY_VIDEO_NAME.search(n))
-        }
+                sizes = ((name, info["size"]) for name, info in objects_under(folder))
+            for name, size in sizes:
+                if found := PROXY_VIDEO_NAME.search(name):
+                    yield found[2], size
 
     def size_bytes(self) -> int:
         with self._explained("list", ""):
@@ -151,6 +152,13 @@ class Blobs:
                 yield
         except OSError as error:
             raise StoreError(f"Cannot {action} {self.root / name}: {error.strerror}.") from error
+
+
+def _sizes_under(folder: Path) -> Iterator[tuple[str, int]]:
+    for inner in sorted(folder.glob("*/")):
+        for name in sorted(path.as_posix() for path in inner.glob("*.mp4")):
+            with suppress(FileNotFoundError):  # It has just been pruned.
+                yield name, os.path.getsize(name)  # noqa: PTH202
 
 
 def _make_parent(path: "UPath") -> None:

@@ -8,36 +8,60 @@ from gtpsearch.gtp.errors import GoneError, ProxyVideoError, UnreadableError
 from gtpsearch.indexer.layout import proxy_video_name
 from gtpsearch.indexer.outputs import SHOTS
 from gtpsearch.indexer.store.blobs import state_of
+from gtpsearch.indexer.store.pages import in_pages, rows_by_key
 from gtpsearch.indexer.store.reader import Store, Video
-from gtpsearch.indexer.store.schema import analyses
+from gtpsearch.indexer.store.records import saved_state
+from gtpsearch.indexer.store.schema import analyses, videos
 
 
 def lost_proxy_videos(store: Store) -> dict[Video, str]:
-    """Those that are missing or of another size, each with which. It takes one listing."""
-    videos, before = store.videos(), _states(store)
-    sizes, lost = store.blobs.proxy_video_sizes(), {}
-    after = _states(store)  # An indexer may have replaced some meanwhile.
-    for number, video in videos.items():
-        stated = {int(states[number].split()[0]) for states in (before, after) if number in states}
-        if (size := sizes.get(video.id)) is None:
-            lost[video] = "is missing"
-        elif size == 0:
-            lost[video] = "is empty"
-        elif stated and size not in stated:
-            lost[video] = f"has {size:,} bytes in place of {max(stated):,}"
-    return {video: fault for video, fault in lost.items() if store.video_with_id(video.id)}
+    """Those that are missing or of another size, each with which.
+
+    It takes one listing, and a second if any seems so: an indexer may be replacing some.
+    """
+    if not (suspects := dict(_suspects(store))):
+        return {}
+    sizes = dict(pair for pair in store.blobs.proxy_videos() if pair[0] in suspects)
+    lost = {}
+    for some in in_pages(suspects):
+        for video in store.videos_with_ids(some).values():
+            states = suspects[video.id], saved_state(store, SHOTS, video.number)
+            if fault := _fault(sizes.get(video.id), *states):
+                lost[video] = fault
+    return dict(sorted(lost.items(), key=lambda pair: pair[0].number))
 
 
-def changed_proxy_videos(store: Store, videos: Iterable[Video]) -> Iterator[Video]:
+def _suspects(store: Store) -> Iterator[tuple[str, str | None]]:
+    """Each id with its state. The videos and the listing are read side by side, in order of id."""
+    own = sa.select(analyses.c.state).filter_by(kind=SHOTS, video=videos.c.number, failure=None)
+    with store.connect() as connection:
+        states = sa.null() if store.format_in(connection) == 1 else own.limit(1).scalar_subquery()
+    listing = store.blobs.proxy_videos()
+    listed = next(listing, None)
+    for video_id, state in rows_by_key(store, sa.select(videos.c.id, states), ""):
+        while listed and listed[0] < video_id:
+            listed = next(listing, None)
+        if _fault(listed[1] if listed and listed[0] == video_id else None, state):
+            yield video_id, state
+
+
+def _fault(size: int | None, *states: str | None) -> str | None:
+    stated = {int(state.split()[0]) for state in states if state}
+    if not size:
+        return "is missing" if size is None else "is empty"
+    if stated and size not in stated:
+        return f"has {size:,} bytes in place of {max(stated):,}"
+    return None
+
+
+def changed_proxy_videos(store: Store, some: Iterable[Video]) -> Iterator[Video]:
     """It reads each whole. One of format 1 has no checksum, and is decoded."""
-    states, root = _states(store), store.blobs.root
-    for video in videos:
+    root = store.blobs.root
+    for video in some:
         try:
-            if video.number in states:
+            if state := saved_state(store, SHOTS, video.number):
                 found = state_of(root / proxy_video_name(video.id))
-                is_sound = found == states[video.number] or found == _states(store).get(
-                    video.number
-                )
+                is_sound = found == state or found == saved_state(store, SHOTS, video.number)
             else:
                 with store.open_proxy_video(video.id) as whole:
                     is_sound = not any(frame.is_corrupt for frame in whole.decode(video=0))
@@ -47,11 +71,3 @@ def changed_proxy_videos(store: Store, videos: Iterable[Video]) -> Iterator[Vide
             is_sound = store.video_with_id(video.id) is None
         if not is_sound:
             yield video
-
-
-def _states(store: Store) -> dict[int, str]:
-    query = sa.select(analyses.c.video, analyses.c.state).filter_by(kind=SHOTS, failure=None)
-    with store.connect() as connection:
-        if store.format_in(connection) == 1:
-            return {}
-        return dict(connection.execute(query.where(analyses.c.state.is_not(None))).all())

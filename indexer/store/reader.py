@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import sqlalchemy as sa
 from cachetools.func import ttl_cache
@@ -76,10 +76,22 @@ class Video:
         return clip_count(self.duration_seconds)
 
 
+def folder_range(folder: Location) -> tuple[bytes, bytes]:
+    """The paths in a folder are from the first of these, and before the second."""
+    prefix = to_bytes(folder / "x")[:-1]
+    return prefix, prefix[:-1] + bytes([prefix[-1] + 1])
+
+
 def in_folder(folder: Location) -> sa.ColumnElement[bool]:
     """A range of bytes, since LIKE would take % and _ in a name for wildcards."""
-    prefix = to_bytes(folder / "x")[:-1]
-    return sa.and_(files.c.path >= prefix, files.c.path < prefix[:-1] + bytes([prefix[-1] + 1]))
+    first, after = folder_range(folder)
+    return sa.and_(files.c.path >= first, files.c.path < after)
+
+
+def source_file(row: "sa.Row[*tuple[Any, ...]]") -> SourceFile:
+    """From a row of `files`."""
+    path, _, size, modified, root, mount = row
+    return SourceFile(from_stored(path), size, modified, os.fsdecode(root), os.fsdecode(mount))
 
 
 def stored_id(name: str) -> bytes:
@@ -302,12 +314,7 @@ class Store:
         if numbers is not None:
             query = query.where(files.c.video.in_(numbers))
         with self.connect() as connection:
-            return {
-                SourceFile(
-                    from_stored(path), size, modified, os.fsdecode(root), os.fsdecode(mount)
-                ): video
-                for path, video, size, modified, root, mount in connection.execute(query)
-            }
+            return {source_file(row): row.video for row in connection.execute(query)}
 
     def path_of(self, video: Video) -> "Location | None":
         return self.paths_of([video]).get(video.number)

@@ -74,8 +74,8 @@ def failed_analyses(store: Store) -> list[Tried]:
     return _tried(store, analyses.c.saved_us.is_(None))
 
 
-def side_file_analyses(store: Store, kind: str, video: int | None = None) -> list[Tried]:
-    own = sa.true() if video is None else analyses.c.video == video
+def side_file_analyses(store: Store, kind: str, numbers: Collection[int]) -> list[Tried]:
+    own = analyses.c.video.in_(numbers)
     return _tried(store, sa.and_(analyses.c.kind == kind, analyses.c.side_file.is_not(None), own))
 
 

@@ -15,15 +15,15 @@ from gtpsearch.gtp.errors import StoreError
 from gtpsearch.gtp.files import delete_unless_open, fingerprint, thumbnails_folder
 from gtpsearch.gtp.head.file import SHIPPED, SHIPPED_HEAD
 from gtpsearch.indexer.layout import UPLOADS_FOLDER, head_name, proxy_video_name
-from gtpsearch.indexer.outputs import NAME, PROXY_VIDEO_FILE, Record
+from gtpsearch.indexer.outputs import PROXY_VIDEO_FILE, Record
 from gtpsearch.indexer.sources.files import Failure, SourceFile
 from gtpsearch.indexer.sources.locations import Location, StrPath, to_bytes
 from gtpsearch.indexer.store import names
 from gtpsearch.indexer.store.blobs import state_of
 from gtpsearch.indexer.store.database import Postgres, open_database
+from gtpsearch.indexer.store.pages import in_pages, videos_with_unread_names
 from gtpsearch.indexer.store.reader import IS_HELD, Store, Video, stored_id
 from gtpsearch.indexer.store.schema import (
-    analyses,
     failures,
     files,
     manifest_ids,
@@ -130,13 +130,8 @@ class StoreWriter:
 
     def read_names(self) -> None:
         """Of the files that an older version stored. None of them is opened."""
-        read = sa.select(analyses.c.file).filter_by(kind=NAME, revision=names.REVISION)
-        with self.store.connect() as connection:
-            numbers = connection.scalars(
-                sa.select(files.c.video).where(files.c.path.not_in(read))
-            ).all()
-        for first in range(0, len(numbers), _VIDEOS_PER_TRANSACTION):
-            some = self.store.source_files(numbers[first : first + _VIDEOS_PER_TRANSACTION])
+        for numbers in in_pages(videos_with_unread_names(self.store), _VIDEOS_PER_TRANSACTION):
+            some = self.store.source_files(numbers)
             with self._transaction() as connection:
                 for source, number in some.items():
                     write_record(connection, number, *names.read_name(source))
@@ -182,9 +177,10 @@ class StoreWriter:
 
     def note_unreadable(self, reasons: Mapping[Location, str], found: Iterable[Location]) -> None:
         """They keep any video that they hold. Those `found` are no longer unreadable."""
-        passing = {path for path, failure in self.store.failures().items() if not failure.lasting}
+        passing = failures.delete().where(failures.c.size_bytes.is_(None))
         with self._transaction() as connection:
-            _forget(connection, [*reasons, *passing.intersection(found)], [failures])
+            connection.execute(passing.where(failures.c.path.in_(list(map(to_bytes, found)))))
+            _forget(connection, reasons, [failures])
             if rows := [{"path": to_bytes(p), "reason": reason} for p, reason in reasons.items()]:
                 connection.execute(failures.insert(), rows)
 

@@ -18,6 +18,7 @@ from gtpsearch.indexer.sources.locations import Location, Named, StrPath
 from gtpsearch.indexer.sources.roots import Roots, is_folder
 from gtpsearch.indexer.sources.scan import exclusions
 from gtpsearch.indexer.sources.web.address import WebAddress
+from gtpsearch.indexer.store.found import Found
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.writer import open_writer
 from gtpsearch.indexer.vectors import open_vector_index
@@ -162,7 +163,7 @@ class Watcher:
             self._under_way.append(files)
             self._wake.clear()
         schedule.add(
-            files,
+            Found(files),
             self._roots,
             retry_failed=self._retry_failed and self._is_first,
             everywhere=self._is_first,

@@ -16,6 +16,7 @@ from gtpsearch.indexer.jobs.messages import Advanced, News
 from gtpsearch.indexer.jobs.options import Options
 from gtpsearch.indexer.scheduling.schedule import Listeners, Schedule
 from gtpsearch.indexer.sources.roots import Roots
+from gtpsearch.indexer.store.found import Found
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.writer import open_writer
 from gtpsearch.indexer.watching import lookout, settling
@@ -155,13 +156,13 @@ def test_files_that_are_told_of_twice_are_computed_once(library, computed, made_
         if len(jobs) in told_after:
             told_after.remove(len(jobs))
             (library / "a.srt").write_text(srt((1, 2, "purple submarine")))
-            schedule.add(found[len(jobs) == 1 :], roots)
+            schedule.add(Found(found[len(jobs) == 1 :]), roots)
 
     with open_writer(None) as writer, pytest.MonkeyPatch.context() as patch:
         patch.setattr(InlinePool, "submit", lambda *a: (jobs.append(a[1]), submit(*a)))
         patch.setattr(InlinePool, "slots", 1)
         told_after, schedule = [1, 3], Schedule(writer, Options("cpu"), Listeners(lambda _: None))
-        schedule.add(found, roots)
+        schedule.add(Found(found), roots)
         schedule.run(tell_again)
     assert (len(jobs), sorted(computed), told_after) == (4, ["a.mp4", "b.MKV"], [])
     with Searcher() as searcher:

@@ -58,6 +58,10 @@ class WebAddress:
         """Whether its spelling is enough to fetch it again."""
         return self._spelling.is_whole
 
+    def is_as_spelt(self, reach: Reach) -> bool:
+        """Whether its spelling and this reach give the very same requests."""
+        return (self._given, self._reach) == (str(self), reach)
+
     @property
     def parts(self) -> tuple[str, ...]:
         return self.origin, *map(unquote, self._spelling.path.split("/")[1:])
