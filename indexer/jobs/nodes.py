@@ -109,6 +109,10 @@ class Nodes:
                 node.busy -= 1
                 self._changed.notify()
 
+    def is_gone(self, node: Node) -> bool:
+        with self._changed:
+            return node not in self._current()
+
     def drop_if_lost(self, lease: Lease) -> bool:
         lost = [node for node in {lease.node, lease.lender} if not node.answers()]
         with self._changed:

@@ -1,6 +1,7 @@
 """Start or join Ray, and see each job through to a result, whatever its decoder or node does."""
 
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ _CRASHES = 2  # Once may have been someone's `kill`, or a want of memory.
 _ATTEMPTS = 6
 _LOADING_MINUTES = 15  # A node may have to download the backbone.
 _EVENTS_IN_FLIGHT = 8
+_SECONDS_BETWEEN_CHECKS = 1
 
 
 class RayRunner:
@@ -79,7 +81,7 @@ class RayRunner:
                 f"A node did not load the models in {_LOADING_MINUTES} minutes. If another job "
                 "holds its GPUs, wait for that, or use --device cpu."
             ) from None
-        while ray.wait([events], timeout=self._stall_seconds)[0]:
+        while self._has_news(events, lease):
             if (waiting := next(events, None)) is None:
                 return
             if isinstance(event := ray.get(waiting), Piece):
@@ -100,3 +102,14 @@ class RayRunner:
             yield Failed(f"{reason}, on a machine that is overloaded", lasting=False)
         else:
             yield Failed(reason, lasting=not on_the_web)
+
+    def _has_news(self, events: Any, lease: Lease) -> bool:
+        """Within the stall time. Ray fails no task for minutes if its node just goes silent."""
+        deadline = time.monotonic() + self._stall_seconds
+        while not ray.wait([events], timeout=_SECONDS_BETWEEN_CHECKS)[0]:
+            if self._nodes.is_gone(lease.node):
+                ray.cancel(events, force=True, recursive=False)
+                raise ray.exceptions.NodeDiedError("A node was lost.")
+            if time.monotonic() > deadline:
+                return False
+        return True
