@@ -16,6 +16,7 @@ START_SECONDS = 900
 _OVERLOAD_PER_CORE = 4
 _SWITCHES = {
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "",  # The head of `ray start` would report that they are off.
     # Despite its name, this makes Ray use loopback on every system. It is read on import.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }
