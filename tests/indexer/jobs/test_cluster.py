@@ -1,26 +1,36 @@
-"""Two real Ray nodes, PostgreSQL and S3, on loopback."""
+"""Real PostgreSQL and S3, and two Ray nodes with addresses of their own."""
 
 import os
 import pickle
 import shutil
 import subprocess
+from contextlib import ExitStack
+from ipaddress import ip_address
 
 import httpx
+import psutil
 import psycopg
 import pytest
+from s3fs import S3FileSystem
 
 from gtpsearch.gtp import InputError, StoreError
 from gtpsearch.gtp.head.torch_head import save_head
 from gtpsearch.indexer import index, prune
+from gtpsearch.indexer.damage import damage
 from gtpsearch.indexer.jobs.guard import guarded_environment
+from gtpsearch.indexer.outputs import SHOT_FEATURES_FILE
 from gtpsearch.indexer.sources.locations import locate
 from gtpsearch.indexer.store.reader import Store
+from gtpsearch.indexer.store.uploads import ROWS_FILE
+from gtpsearch.integrations.http.thumbnails.signing import DEFERRED, UrlSigner
 from gtpsearch.query import Searcher
-from scripts.cluster import PASSWORD, RAY_SETTINGS, SECRET_KEY, ray_cluster
+from scripts.cluster import BUCKET, PASSWORD, SECRET_KEY, ray_address, ray_node, storage_on
 from scripts.conda import kill_tree
+from scripts.network import NoNamespacesError, network
 from scripts.servers import GTPSEARCH, listening
 from tests.helpers import (
     SCENES,
+    addresses_in,
     clock_video,
     descendants,
     frames_of,
@@ -30,6 +40,7 @@ from tests.helpers import (
     run,
     srt,
     ticks,
+    uploads,
     wait_for,
 )
 
@@ -119,35 +130,106 @@ def test_a_store_on_postgresql_needs_a_place_for_its_blobs(database, bucket, lib
     assert "hunter2" not in errors
 
 
+@pytest.fixture
+def hosts(program):
+    """For the servers, for Ray's head, and for another node."""
+    program("ip")
+    with ExitStack() as stack:
+        try:
+            made = stack.enter_context(network(3))
+        except NoNamespacesError as error:
+            required = os.environ.get("GTPSEARCH_TEST_REQUIRE_PROGRAMS")
+            (pytest.fail if required else pytest.skip)(str(error))
+        yield made
+
+
+@pytest.fixture
+def far_storage(hosts, storage, monkeypatch):
+    """On the first host, as the others reach it and as we do. S3's clients keep their endpoint."""
+    with storage_on(hosts[0], storage.programs) as (inside, outside):
+        monkeypatch.setenv("AWS_ENDPOINT_URL", outside.environment["AWS_ENDPOINT_URL"])
+        S3FileSystem.clear_instance_cache()
+        yield inside, outside
+        S3FileSystem.clear_instance_cache()
+
+
 @pytest.mark.slow
-def test_a_node_dies_and_the_answers_are_those_of_a_local_run(
-    storage, database, bucket, corpus, sample_store, tmp_path, monkeypatch
+def test_a_nodes_link_is_cut_and_the_answers_are_those_of_a_local_run(
+    hosts, far_storage, program, corpus, sample_store, tmp_path, monkeypatch
 ):
     """The sample footage is on S3, and two more files are on the driver's disk alone."""
-    videos = upload(corpus, f"{bucket}/videos")
+    (servers, head, other), (inside, outside) = hosts, far_storage
+    database, videos = outside.database_url, upload(corpus, f"s3://{BUCKET}/videos")
     clock_video(tmp_path / "mine/clock.mp4", ticks(30))
     (tmp_path / "mine/broken.mp4").write_text("not a video")
-    with ray_cluster(storage.environment) as (address, doomed):
-        command = subprocess.Popen(
-            [
-                *(GTPSEARCH, "index", videos, tmp_path / "mine", "--store", database),
-                *("--blobs", f"{bucket}/blobs", "--ray-address", address),
-            ],
-            env=os.environ | RAY_SETTINGS,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        wait_for(lambda: descendants(doomed.pid, "BackboneActor.embed") or command.poll())
-        assert command.poll() is None, command.stdout.read()
-        kill_tree(doomed)
-        output, _ = command.communicate(timeout=400)
-    assert "Indexed 5 files; 0 unchanged, 1 skipped." in output, output
-    assert "broken.mp4: not a video file" in output
+
+    def traced(name):
+        calls = "trace=connect,sendto,sendmmsg"
+        return [program("strace"), "-f", "--seccomp-bpf", "-e", calls, "-o", tmp_path / name]
+
+    with (
+        # The GPU is as Ray counts on a Mac, where torch has no CUDA.
+        ray_node(head, head, inside.environment, gpus=1, under=traced("head.trace")) as first,
+        ray_node(other, head, inside.environment, under=traced("other.trace")) as doomed,
+    ):
+        with head.entered():
+            command = psutil.Popen(
+                [
+                    *(*traced("index.trace"), GTPSEARCH, "index", videos, tmp_path / "mine"),
+                    *("--store", inside.database_url, "--blobs", f"s3://{BUCKET}/blobs"),
+                    *("--ray-address", ray_address(head)),
+                ],
+                env=first.environment,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+            )
+
+        def wait_for_file(name):
+            wait_for(lambda: command.poll() is not None or any(doomed.folder.glob(f"gtp*/{name}")))
+            assert command.poll() is None, command.stdout.read()
+
+        try:
+            # It is cut off with a quick pass in hand. Stopped, it does not tire of trying.
+            wait_for_file(SHOT_FEATURES_FILE)
+            other.set_reach(servers, up=False)
+            wait_for_file(ROWS_FILE)
+            other.set_link(up=False)
+            for worker in (late := descendants(doomed.process.pid, "ray::video_task")):
+                worker.suspend()
+            output, _ = command.communicate(timeout=400)
+        finally:
+            kill_tree(command)
+        assert "Indexed 5 files; 0 unchanged, 1 skipped." in output, output
+        assert "broken.mp4: not a video file" in output
+        assert uploads(database) == []
+
+        # It reaches S3 first. Ray's head would tell it to stop.
+        other.set_reach(head, up=False)
+        other.set_reach(servers, up=True)
+        other.set_link(up=True)
+        for worker in late:
+            worker.resume()
+        wait_for(lambda: any(name.endswith(".rows") for name in uploads(database)))
+
+        # Without shared blobs, a worker's files come back through Ray.
+        with head.entered():
+            options = ("--quick", "--store", tmp_path / "own", "--ray-address", ray_address(head))
+            run("index", corpus / "photos", *options, env=first.environment, timeout=400)
+        with Store(tmp_path / "own") as own:
+            assert (len(own.videos()), damage(own, thorough=True)) == (1, [])
+
+    for name in ("head", "other", "index"):
+        trace = (tmp_path / f"{name}.trace").read_text(errors="replace")
+        asked = {address for address in addresses_in(trace) if not ip_address(address).is_loopback}
+        assert servers.address in asked  # So the trace would have shown any other.
+        assert asked <= {host.address for host in hosts}
+        assert "htons(53)" not in trace  # No name was looked up either.
 
     local = shutil.copytree(sample_store, tmp_path / "local")
     index(tmp_path / "mine", store=local)
     with Store(database) as shared, Store(local) as alone:
+        assert damage(shared, thorough=True) == []  # Each proxy video has its rows' checksum.
         assert shared.numbers() == [1, 2, 3, 4, 5]  # None was stored twice, even for a moment.
         assert shared.blobs.proxy_video_sizes().keys() == alone.blobs.proxy_video_sizes().keys()
 
@@ -164,6 +246,7 @@ def test_a_node_dies_and_the_answers_are_those_of_a_local_run(
 
     save_head(random_head(), tmp_path / "head")
     index([], store=database, head=tmp_path / "head")
+    assert uploads(database) == []
     monkeypatch.setenv("GTPSEARCH_URL_KEY", "one key for all the nodes, long enough")
     monkeypatch.setenv("GTPSEARCH_CACHE", str(tmp_path / "first"))
     with listening("serve", "--store", database) as (first, log):
@@ -175,8 +258,16 @@ def test_a_node_dies_and_the_answers_are_those_of_a_local_run(
             found, same = (answer.json()["results"][0] for answer in answers)
             assert found["clips"] == same["clips"]
             assert found["path"] == f"{videos}/reel.mp4"
-            for target in (found["urls"]["mp4"], found["proxy"]):
-                (tmp_path / "got.mp4").write_bytes(httpx.get(second + target, timeout=60).content)
+            summary = httpx.post(
+                f"{first}/api/v1/videos/{found['id']}/summaries", json={"query": "cat"}, timeout=60
+            ).json()
+            with Store(database) as store:
+                signer = UrlSigner(store)
+            deferred = signer.signed_target(found["id"] + DEFERRED + signer.sealed("a cat"), 600)
+            for target in (found["urls"]["mp4"], found["proxy"], summary["url"], deferred):
+                there, here = (httpx.get(url + target, timeout=60) for url in (second, first))
+                assert there.content == here.content
+                (tmp_path / "got.mp4").write_bytes(there.content)
                 assert frames_of(tmp_path / "got.mp4")
         output += log.read_text() + answers[0].text
 

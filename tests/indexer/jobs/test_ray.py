@@ -23,7 +23,7 @@ from gtpsearch.indexer.outputs import PROXY_VIDEO_FILE
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.records import failed_analyses
 from gtpsearch.query import Searcher
-from tests.helpers import GTPSEARCH, clock_video, descendants, run, ticks, wait_for
+from tests.helpers import GTPSEARCH, addresses_in, clock_video, descendants, run, ticks, wait_for
 
 
 def is_alive(process):
@@ -83,7 +83,7 @@ def test_indexing_and_querying_stay_on_loopback_and_out_of_the_home_folder(
     assert "100%" in done.stderr
 
     trace = (tmp_path / "trace").read_text(errors="replace")
-    found = re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"(?:::ffff:)?([^"]+)"', trace)
+    found = addresses_in(trace)
     assert len(found) > 10
     assert {address for address in found if not ipaddress.ip_address(address).is_loopback} == set()
     assert "htons(53)" not in trace  # No name was looked up either.
