@@ -18,7 +18,7 @@ import numpy as np
 import sqlalchemy as sa
 from starlette.testclient import TestClient
 
-from benchmarks.large_store import add_video
+from benchmarks.scale.store import add_video
 from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
 from gtpsearch.gtp.head.file import SHIPPED_HEAD
 from gtpsearch.gtp.head.selection import open_head

@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.captioned import CONCEPTS, SHOWN_FROM_CAPTIONS, Scene, read_scenes
 from benchmarks.fitting.searches import probes_of, vectors_of
-from benchmarks.large_store import add_video
+from benchmarks.scale.store import add_video
 from benchmarks.scenes import SCENE_SECONDS, SENTENCES, pixel_error, write_reel
 from gtpsearch.gtp.head.selection import pickable_clips
 from gtpsearch.gtp.summary.concepts import SHOWS, relevances, scenario_of

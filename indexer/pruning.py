@@ -38,8 +38,8 @@ def prune(
         roots = roots and as_stored(opened, roots)
         if dry_run:
             return _plan(opened, roots, offline)
-    with open_writer(store) as writer:
-        vector_index = open_vector_index(writer.store)  # A server that is down stops us in time.
+    # A server that is down stops us in time.
+    with open_writer(store) as writer, open_vector_index(writer.store) as vector_index:
         report = _plan(writer.store, roots, offline)
         writer.forget(report.files)
         writer.forget_folders(_folders_under(writer.store, roots or ()))

@@ -94,9 +94,14 @@ def index(
         open_head(head_path(head), CPU)
     listed = {} if manifest is None else read_manifest(manifest)
     listed = {name: path for name, path in listed.items() if not roots.excludes(path)}
-    with open_writer(store, None if blobs is None else locate_place(blobs)) as writer:
+    place = None if blobs is None else locate_place(blobs)
+    with open_writer(store, place) as writer, contextlib.ExitStack() as stack:
         repair(writer, thorough=check)
-        vector_index = _configure(writer, head, vectors, options.device)
+        # A bad URL fails here, before the work.
+        vector_index = stack.enter_context(open_vector_index(writer.store, vectors, options.device))
+        _configure(writer, head, vectors)
+        # A database restored from a backup gives out numbers again that the index may still hold.
+        vector_index.sync(wait=False)
         if proxy_height is not None:
             writer.set_setting("proxy_height", str(int(proxy_height)))
         if paths is not None:
@@ -249,7 +254,7 @@ def keeping_up(
     def sync() -> None:
         nonlocal due
         try:
-            vector_index.sync()
+            vector_index.sync(wait=False)
         except StoreError as error:  # A server may well be back by the end.
             _log.warning("The vector index is behind for now: %s", error)
         due = time.monotonic() + _SECONDS_BETWEEN_SYNCS
@@ -262,15 +267,8 @@ def keeping_up(
     return Listeners(on_progress, lambda: sync() if time.monotonic() >= due else None, announce)
 
 
-def _configure(
-    writer: StoreWriter, head: StrPath | None, vectors: str | None, device: str
-) -> VectorIndex:
-    # A bad URL fails here, before the work.
-    vector_index = open_vector_index(writer.store, vectors, device)
+def _configure(writer: StoreWriter, head: StrPath | None, vectors: str | None) -> None:
     if vectors is not None:
         writer.set_setting("vectors", vectors)
     if head is not None:
         writer.set_head(head_path(head))
-    # A database restored from a backup gives out numbers again that the index may still hold.
-    vector_index.sync()
-    return vector_index

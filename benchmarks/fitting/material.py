@@ -111,11 +111,15 @@ def _feature(frame: Frame) -> Halves:
             if frame.half is not None:
                 box = (frame.half * width, 0, (frame.half + 1) * width, picture.height)
             whole = picture.convert("RGB").crop(box)
-            small = whole.resize((PICTURE_SIDE, PICTURE_SIDE), Image.Resampling.BILINEAR)
         with replacing(path) as partial, partial.open("wb") as file:
-            np.save(file, _embedder()(np.asarray(small)[None])[0])
+            np.save(file, feature_of(whole))
     feature: Halves = np.load(path)
     return feature
+
+
+def feature_of(picture: Image.Image) -> Halves:
+    small = picture.resize((PICTURE_SIDE, PICTURE_SIDE), Image.Resampling.BILINEAR)
+    return _embedder()(np.asarray(small)[None])[0]
 
 
 @cache

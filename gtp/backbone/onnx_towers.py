@@ -14,7 +14,7 @@ from safetensors import safe_open
 
 from gtpsearch.gtp.backbone.spec import PAD_TOKEN, SHIPPED_SCALES, TOKENS, BackboneFiles
 from gtpsearch.gtp.files import fingerprint, replacing
-from gtpsearch.gtp.runtimes.on_numpy import Floats
+from gtpsearch.gtp.runtimes.on_numpy import Floats, processor_features
 from gtpsearch.gtp.runtimes.on_onnx import Session
 
 # NumPy's names for the instructions that multiply bytes: on x86, then on Arm.
@@ -26,8 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 def int8_is_fast_here() -> bool:
-    simd = np.show_config("dicts")["SIMD Extensions"]
-    return bool({*simd.get("baseline", ()), *simd.get("found", ())} & _FAST_FEATURES)
+    return bool(processor_features() & _FAST_FEATURES)
 
 
 class TextModel:

@@ -18,10 +18,11 @@ TOKENS = 64
 PAD_TOKEN = 0
 VOCABULARY = 256_000
 
-# All four were fitted on this backbone, as were the numbers in `calibration`.
+# All five were fitted on this backbone, as were the numbers in `calibration`.
 SHIPPED_BANK = Path(__file__).parent / "weights" / "bank.safetensors"
 SHIPPED_ADAPTER = SHIPPED_BANK.with_name("adapter.safetensors")
 SHIPPED_LANGUAGES = SHIPPED_BANK.with_name("languages.safetensors")
+SHIPPED_CODES = SHIPPED_BANK.with_name("codes.safetensors")
 SHIPPED_SCALES = SHIPPED_BANK.with_name("scales.safetensors")
 
 # Stored features are only comparable with those of the very same weights.

@@ -22,6 +22,12 @@ _SIGN_AND_15_BITS = np.int32(-0x70002000)
 _EXPONENT_GAP = np.float32(2.0**112)
 
 
+def processor_features() -> set[str]:
+    """By NumPy's names for instruction sets."""
+    simd = np.show_config("dicts")["SIMD Extensions"]
+    return {*simd.get("baseline", ()), *simd.get("found", ())}
+
+
 def unit(vectors: NDArray[np.floating]) -> Floats:
     """Along the last axis. Zero stays zero."""
     wide = vectors.astype(np.float32, copy=False)

@@ -48,8 +48,8 @@ class Blobs:
         """Whether every node can reach it. A plain path may be on this machine alone."""
         return not isinstance(self.root, Path)
 
-    def put(self, name: str, file: Path) -> None:
-        """`file` may be gone afterwards. Readers learn of a blob only after this has returned."""
+    def put(self, name: str, file: Path, *, keep: bool = False) -> None:
+        """Readers learn of a blob only after this has returned. Unless to `keep`, `file` may go."""
         target = self.root / name
         with self._explained("write", name):
             if not isinstance(target, Path):
@@ -57,7 +57,7 @@ class Blobs:
                 target.fs.put_file(str(file), target.path)
                 return
             with replacing(target) as partial:
-                shutil.move(file, partial)
+                (shutil.copyfile if keep else shutil.move)(file, partial)
                 with partial.open("r+b") as written:
                     os.fsync(written.fileno())
 
@@ -78,9 +78,24 @@ class Blobs:
         if isinstance(source, Path):
             return source
         if not copy.exists():
-            with self._explained("read", name), replacing(copy) as partial:
-                source.fs.get_file(source.path, str(partial))
+            self.get(name, copy)
         return copy
+
+    def get(self, name: str, copy: Path) -> None:
+        source = self.root / name
+        with self._explained("read", name), replacing(copy) as partial:
+            if isinstance(source, Path):
+                shutil.copyfile(source, partial)
+            else:
+                source.fs.get_file(source.path, str(partial))
+
+    def names_in(self, name: str) -> list[str]:
+        """Of the files in a folder that has no others in it."""
+        folder = self.root / name
+        with self._explained("list", name):
+            if isinstance(folder, Path):
+                return [path.name for path in folder.glob("*")]
+            return [path.rpartition("/")[2] for path, _ in objects_under(folder)]
 
     def delete(self, name: str) -> None:
         with self._explained("delete", name):

@@ -1,8 +1,9 @@
 """Read clips from a store: their features, their encodings and their contrasts."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
 from gtpsearch.gtp.errors import GoneError
-from gtpsearch.gtp.runtimes.on_numpy import Halves, across_cores
+from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, across_cores, widened
 from gtpsearch.indexer.outputs import ENCODINGS, HALF
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.records import done
@@ -23,6 +24,9 @@ _JOINED_FEATURES = {
     "sqlite": "CAST(group_concat(feature, '') AS BLOB)",
     "postgresql": "string_agg(feature, '')",
 }
+
+_Run = tuple[int, int, int]
+"""A video's number, its first clip, and the clip after the last."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +46,13 @@ class Features(NamedTuple):
     clips: NDArray[np.intp]
 
 
-def read_features(store: Store, numbers: Sequence[int]) -> Iterator[tuple[int, Features]]:
+def read_features(
+    store: Store, numbers: Sequence[int] | NDArray[np.int64]
+) -> Iterator[tuple[int, Features]]:
     """Of each video that is still there, read a few at a time."""
     for first in range(0, len(numbers), _VIDEOS_PER_READ):
-        some, found = numbers[first : first + _VIDEOS_PER_READ], dict[int, list[Any]]()
+        some = list(map(int, numbers[first : first + _VIDEOS_PER_READ]))
+        found: dict[int, list[Any]] = {}
         with store.connect() as connection:
             for table in _tables(store, connection):
                 query = sa.select(*table.c["video", "clip", "feature"]).where(
@@ -73,28 +80,58 @@ def _tables(store: Store, connection: sa.Connection) -> list[sa.Table]:
 
 def read_runs(store: Store, runs: Mapping[int, slice]) -> dict[int, Halves]:
     """For each video that is still there, the features in one run of clips, in any order."""
-
-    def read(some: Sequence[tuple[int, slice]]) -> list[tuple[Any, ...]]:
-        # Spelt out, because compiling a thousand bound rows takes longer than reading them.
-        values = ",".join(f"({video:d},{run.start:d},{run.stop:d})" for video, run in some)
-        with store.connect() as connection:
-            columns = ", ".join(
-                f"(SELECT {_JOINED_FEATURES[connection.dialect.name]} FROM {table.name} AS t "
-                "WHERE t.video = runs.video AND clip >= runs.start AND clip < runs.stop"
-                f"{' AND t.clips = 0' if table is shots else ''})"
-                for table in _tables(store, connection)
-            )
-            query = f"WITH runs (video, start, stop) AS (VALUES {values}) SELECT video, {columns}"
-            return plain_rows(connection.exec_driver_sql(f"{query} FROM runs"))
-
-    wanted = sorted(runs.items())
-    parts = (wanted[n : n + _RUNS_PER_READ] for n in range(0, len(wanted), _RUNS_PER_READ))
+    wanted = sorted((video, run.start, run.stop) for video, run in runs.items())
+    parts = across_cores(partial(_read_runs, store), _in_parts(wanted))
     return {
-        video: np.frombuffer(b"".join(filter(None, features)), HALF).reshape(-1, FEATURE_SIZE)
-        for rows in across_cores(read, parts)
-        for video, *features in rows
-        if features[0]
+        video: _halves(features)
+        for (video, *_), features in zip(wanted, itertools.chain(*parts), strict=True)
+        if features
     }
+
+
+def read_cosines(
+    store: Store, videos: NDArray[np.int64], places: NDArray[np.int64], vector: Floats
+) -> Floats:
+    """Of some clips, or of a short shot in one if that is nearer. -inf for one that is gone."""
+
+    def read(runs: Sequence[_Run]) -> Floats:
+        features = _read_runs(store, runs)
+        counts = [len(one) // (FEATURE_SIZE * HALF.itemsize) for one in features]
+        best = np.full(len(runs), -np.inf, np.float32)
+        owners = np.repeat(np.arange(len(runs)), counts)
+        np.maximum.at(best, owners, widened(_halves(b"".join(features))) @ vector)
+        return best
+
+    wanted = list(zip(videos.tolist(), places.tolist(), (places + 1).tolist(), strict=True))
+    return np.concatenate([np.zeros(0, np.float32), *across_cores(read, _in_parts(wanted))])
+
+
+def _in_parts(runs: Sequence[_Run]) -> list[Sequence[_Run]]:
+    return [runs[first : first + _RUNS_PER_READ] for first in range(0, len(runs), _RUNS_PER_READ)]
+
+
+def _read_runs(store: Store, runs: Sequence[_Run]) -> list[bytes]:
+    """The features of each, joined."""
+    # Spelt out, because compiling a thousand bound rows takes longer than reading them.
+    values = ",".join(f"({n},{v:d},{start:d},{stop:d})" for n, (v, start, stop) in enumerate(runs))
+    with store.connect() as connection:
+        columns = ", ".join(
+            f"(SELECT {_JOINED_FEATURES[connection.dialect.name]} FROM {table.name} AS t "
+            "WHERE t.video = runs.video AND clip >= runs.start AND clip < runs.stop"
+            f"{' AND t.clips = 0' if table is shots else ''})"
+            for table in _tables(store, connection)
+        )
+        query = (
+            f"WITH runs (place, video, start, stop) AS (VALUES {values}) SELECT place, {columns}"
+        )
+        rows = plain_rows(connection.exec_driver_sql(f"{query} FROM runs"))
+    return [
+        b"".join(filter(None, features)) if features[0] else b"" for _, *features in sorted(rows)
+    ]
+
+
+def _halves(features: bytes) -> Halves:
+    return np.frombuffer(features, HALF).reshape(-1, FEATURE_SIZE)
 
 
 def read_clips(store: Store, video: Video) -> StoredClips:

@@ -1,6 +1,7 @@
 """`Filters`: which videos a search may return."""
 
 import contextlib
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ from gtpsearch.indexer.dates import end_of
 from gtpsearch.indexer.sources.locations import Named, from_stored, locate
 from gtpsearch.indexer.sources.spellings import folded
 from gtpsearch.indexer.store.paths import searched_path
-from gtpsearch.indexer.store.reader import Store, Video, in_folder
+from gtpsearch.indexer.store.reader import Store, in_folder
 from gtpsearch.indexer.store.schema import files, videos
 
 DATE = sa.func.coalesce(videos.c.recorded, files.c.modified_ns / 1e9)
@@ -71,12 +72,16 @@ def with_stored_folder(store: Store, filters: Filters) -> Filters:
     return replace(filters, folder=from_stored(found[0]))
 
 
-def videos_passing(store: Store, filters: Filters) -> dict[int, Video] | None:
-    """By number. None if there is no filter."""
+def videos_passing(store: Store, filters: Filters) -> tuple[list[int], float] | None:
+    """Their numbers in order, and the seconds of their files. None if there is no filter."""
     if not (conditions := conditions_of(filters)):
         return None
-    kept = sa.select(videos.c.number).join(files).where(*conditions).correlate(None)
-    return store.videos_where(videos.c.number.in_(kept))
+    # As one text, since a wide filter keeps far more rows than a search otherwise reads.
+    listed = sa.func.aggregate_strings(sa.cast(videos.c.number, sa.String), ",")
+    query = sa.select(listed, sa.func.sum(videos.c.duration_seconds)).join_from(videos, files)
+    with store.connect() as connection:
+        numbers, seconds = connection.execute(query.where(*conditions)).one()
+    return sorted(set(json.loads(f"[{numbers or ''}]"))), seconds or 0.0
 
 
 def conditions_of(filters: Filters) -> list[sa.ColumnElement[bool]]:

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -16,17 +15,9 @@ from gtpsearch.indexer.store.reader import IS_HELD, Store, Video
 from gtpsearch.indexer.store.schema import analyses, videos
 
 _RECORD = analyses.c["kind", "maker", "revision", "file", "side_file", "state"]
-_COUNT = sa.select(sa.func.count()).select_from(videos)
 LATEST_SAVE = sa.select(sa.func.max(analyses.c.saved_us)).where(
     analyses.c.kind == sa.bindparam("kind")
 )
-
-
-class ClipsState(NamedTuple):
-    """It changes whenever a video comes, goes or gets new features."""
-
-    videos: int
-    saved_us: int
 
 
 @dataclass(frozen=True)
@@ -94,32 +85,6 @@ def _tried(store: Store, condition: sa.ColumnElement[bool]) -> list[Tried]:
         file, side_file = (None if name is None else from_stored(name) for name in names)
         found.append(Tried(video, Record(kind, maker, revision, file, side_file, state), failure))
     return found
-
-
-def clips_state(store: Store) -> ClipsState:
-    """Of the whole store. It is cheap enough for every search."""
-    with store.connect() as connection:
-        latest = None
-        if store.format_in(connection) > 1:
-            latest = connection.scalar(LATEST_SAVE, {"kind": CLIPS})
-        return ClipsState(connection.execute(_COUNT).scalar_one(), latest or 0)
-
-
-def clips_state_between(store: Store, first: int, last: int) -> ClipsState:
-    with store.connect() as connection:
-        rows = done(CLIPS, store.format_in(connection))
-        query = sa.select(sa.func.count(), sa.func.max(rows.c.saved_us))
-        count, latest = connection.execute(query.where(rows.c.video.between(first, last))).one()
-    return ClipsState(count, latest or 0)
-
-
-def clips_saved(store: Store, first: int = 1, last: int | None = None) -> dict[int, int]:
-    """When the features of each video in a range of numbers were saved, in order of number."""
-    with store.connect() as connection:
-        rows = done(CLIPS, store.format_in(connection))
-        query = sa.select(rows.c.video, rows.c.saved_us).where(rows.c.video >= first)
-        query = query if last is None else query.where(rows.c.video <= last)
-        return dict(connection.execute(query.order_by(rows.c.video)).all())
 
 
 def proxy_edition(store: Store, video_id: str) -> str:

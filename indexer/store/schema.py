@@ -17,6 +17,9 @@ from sqlalchemy import (
 FORMAT_VERSION = 2
 """Also the name of the newest Alembic revision."""
 
+REMOVALS = "removals"
+"""A setting that gets a new random value whenever videos are removed."""
+
 metadata = MetaData()
 
 settings = Table(

@@ -24,6 +24,7 @@ from gtpsearch.indexer.store.database import Postgres, open_database
 from gtpsearch.indexer.store.pages import in_pages, videos_with_unread_names
 from gtpsearch.indexer.store.reader import IS_HELD, Store, Video, stored_id
 from gtpsearch.indexer.store.schema import (
+    REMOVALS,
     failures,
     files,
     manifest_ids,
@@ -192,6 +193,8 @@ class StoreWriter:
             with self._transaction() as connection:
                 some = ids[first : first + _VIDEOS_PER_TRANSACTION]
                 connection.execute(videos.delete().where(videos.c.id.in_(some)))
+                mark = settings.update().filter_by(name=REMOVALS)
+                connection.execute(mark.values(value=uuid.uuid4().hex))
         for video_id in ids:
             self._blobs.delete(proxy_video_name(video_id))
         dropped = set(ids)

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from gtpsearch.gtp.runtimes.on_numpy import Floats
 from gtpsearch.indexer.store.reader import Store
-from gtpsearch.indexer.store.records import ClipsState, clips_state
+from gtpsearch.indexer.store.saves import ClipsState, clips_state
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,11 @@ class VectorIndex(ABC):
         self._followed: ClipsState | None = None
         self._synced: ClipsState | None = None
 
-    def sync(self) -> None:
-        """For the indexer: hold exactly the store's features, in the form best to search."""
+    def sync(self, *, wait: bool = True) -> None:
+        """For the indexer: hold exactly the store's features, in the form best to search.
+
+        Unless it is to `wait`, long work on that form may go on in the background.
+        """
         if (state := clips_state(self._store)) != self._synced:
             self._update(thorough=True)
             self._followed = self._synced = state
@@ -40,6 +44,12 @@ class VectorIndex(ABC):
 
     def close(self) -> None:  # noqa: B027 (most hold nothing)
         """Stop any work in the background."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     @abstractmethod
     def _update(self, *, thorough: bool) -> None:

@@ -136,9 +136,12 @@ class Watcher:
         """One spell, which lasts until nothing is left to do."""
         self._wake.clear()
         try:
-            with open_writer(self._store) as writer, self._reporting() as report:
+            with (
+                open_writer(self._store) as writer,
+                self._reporting() as report,
+                open_vector_index(writer.store, device=self._options.device) as vector_index,
+            ):
                 remember(writer, self._roots)
-                vector_index = open_vector_index(writer.store, device=self._options.device)
                 on_progress = partial(self._note, report)
                 listeners = keeping_up(writer.store, vector_index, on_progress, quick=self._quick)
                 schedule = Schedule(writer, self._options, listeners, quick=self._quick)

@@ -15,7 +15,6 @@ def find(inquiry: Inquiry, _: Gathered) -> dict[Video, Evidence]:
     tasks = {t.video_id: t for t in Annotations(store).all(text=request.query) if t.thumbnails}
     if not tasks:
         return {}
-    videos = store.videos_with_ids(tasks).values() if inquiry.among is None else inquiry.among
     return {
         video: Evidence(
             "people",
@@ -25,6 +24,6 @@ def find(inquiry: Inquiry, _: Gathered) -> dict[Video, Evidence]:
             enough=True,
             people=tuple(task.shown),
         )
-        for video in videos
-        if (task := tasks.get(video.id))
+        for video in store.videos_with_ids(tasks).values()
+        if (inquiry.among is None or video.number in inquiry.among) and (task := tasks[video.id])
     }

@@ -1,6 +1,6 @@
 """What every kind of evidence is given: the request, its scope, and a way to retrieve passages."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import cached_property
 
 from gtpsearch.gtp.backbone.fit import PASSAGE_CLIPS
@@ -16,7 +16,7 @@ from gtpsearch.indexer.vectors.exact import exact_search
 from gtpsearch.query.embedder import RequestEmbedding
 from gtpsearch.query.request import MAX_RESULTS, SearchRequest
 
-_EXACT_CLIPS = 30_000  # So few are read from the store about as fast as an index is searched.
+_EXACT_SECONDS = 20_000  # So little is read from the store about as fast as an index is searched.
 
 Passages = dict[Video, Halves]
 
@@ -39,17 +39,23 @@ class Inquiry:
         self.depth = MAX_RESULTS
         self._candidates: dict[int, Passages] = {}
 
-    @cached_property
-    def among(self) -> Collection[Video] | None:
-        request = self.request
-        named = request.among if request.videos is None else request.videos
-        if named is None and (kept := videos_passing(self.store, request.filters)) is not None:
-            return list(kept.values())
-        return named
+    @property
+    def among(self) -> list[int] | None:
+        """The numbers of the only videos that may be found, in order."""
+        return self._scope and self._scope[0]
 
     @property
     def is_exact(self) -> bool:
-        return self._reads_all(self.among)
+        """Whether every clip in question is read from the store."""
+        is_named = self.request.videos is not None
+        return self._scope is not None and (is_named or self._scope[1] <= _EXACT_SECONDS)
+
+    @cached_property
+    def _scope(self) -> tuple[list[int], float] | None:
+        named = self.request.among if self.request.videos is None else self.request.videos
+        if named is None:
+            return videos_passing(self.store, self.request.filters)
+        return sorted(v.number for v in named), sum(v.duration_seconds for v in named)
 
     @property
     def candidates(self) -> Passages:
@@ -67,16 +73,14 @@ class Inquiry:
     @cached_property
     def lines(self) -> Found:
         """Of the videos that have the sentence's words."""
-        numbers = None if self.among is None else [video.number for video in self.among]
-        return find_lines(self.store, self.sentence, numbers)
+        return find_lines(self.store, self.sentence, self.among)
 
-    def passages(self, vector: Floats, count: int, among: Collection[Video] | None) -> Passages:
+    def passages(self, vector: Floats, count: int, among: list[int] | None) -> Passages:
         """Of the `count` videos with the nearest clips. Any that have just been pruned drop out."""
-        numbers = None if among is None else sorted(video.number for video in among)
-        if self._reads_all(among):
-            matches = exact_search(self.store, vector, count, numbers)
+        if self.is_exact:
+            matches = exact_search(self.store, vector, count, among)
         else:
-            matches = self._vectors().search(vector, count, numbers)
+            matches = self._vectors().search(vector, count, among)
         videos = self.store.videos([match.video for match in matches])
         runs = {
             match.video: around(match.clip, PASSAGE_CLIPS, videos[match.video].clip_count)
@@ -84,9 +88,3 @@ class Inquiry:
             if match.video in videos
         }
         return {videos[number]: rows for number, rows in read_runs(self.store, runs).items()}
-
-    def _reads_all(self, among: Collection[Video] | None) -> bool:
-        return among is not None and (
-            self.request.videos is not None
-            or sum(video.clip_count for video in among) <= _EXACT_CLIPS
-        )

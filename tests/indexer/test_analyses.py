@@ -21,6 +21,7 @@ from gtpsearch.indexer.status import status
 from gtpsearch.indexer.store import schema
 from gtpsearch.indexer.store.clips import read_clips
 from gtpsearch.indexer.store.reader import Store
+from gtpsearch.indexer.vectors.faiss import recent
 from gtpsearch.query import Line, Searcher
 from tests.helpers import ProjectionModels, held, srt
 
@@ -159,9 +160,10 @@ def test_a_bug_of_ours_is_logged_as_one_and_not_held_against_the_file(
 def test_the_vector_index_keeps_up_with_a_long_run(library, monkeypatch):
     def note(_):
         with Store(None) as store:
-            seen.add(tuple(path.name[:6] for path in store.folder.glob("vectors-*/*")))
+            seen.add((len(list(store.folder.glob("vectors-*/*"))), len(store.numbers())))
 
     seen = set()
     monkeypatch.setattr(run_module, "_SECONDS_BETWEEN_SYNCS", 0)
+    monkeypatch.setattr(recent, "MOST_ROWS", 0)
     index(library, on_progress=note)
-    assert ("1-1-1-",) in seen
+    assert (1, 1) in seen

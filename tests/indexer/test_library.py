@@ -93,8 +93,6 @@ def test_prune_removes_the_missing_with_all_that_was_made_of_them(library):
     assert held() == {"b.MKV": 2}
     assert [path.name for path in thumbnails_folder().iterdir()] == [f"{kept}-0_1.mp4"]
     assert proxy_video_ids() == [kept]
-    with Store(None) as store:
-        assert [path.name[:6] for path in store.folder.glob("vectors-*/*")] == ["1-2-1-"]
 
 
 def test_prune_under_a_path_never_touches_a_source(library):

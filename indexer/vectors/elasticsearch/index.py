@@ -7,20 +7,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gtpsearch.gtp.runtimes.on_numpy import widened
+from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
+from gtpsearch.gtp.runtimes.on_numpy import Floats, unit, widened
 from gtpsearch.indexer.store.clips import Features, feature_counts, read_features
 from gtpsearch.indexer.store.reader import Store
-from gtpsearch.indexer.store.records import clips_saved
+from gtpsearch.indexer.store.saves import clips_saved
 from gtpsearch.indexer.vectors.base import Match, VectorIndex
 from gtpsearch.indexer.vectors.elasticsearch.client import RefusedError, ServerClient
 from gtpsearch.indexer.vectors.elasticsearch.creation import prepare_index
 from gtpsearch.indexer.vectors.elasticsearch.dialects import MAX_HITS, Json
-from gtpsearch.indexer.vectors.elasticsearch.repeats import distinct_rows, nudge
+from gtpsearch.indexer.vectors.repeats import distinct_rows
 
 _CLIPS_PER_BULK = 256
 _VIDEOS_PER_REQUEST = 5000
 _MAX_TERMS = 65_536  # The servers' limit for one terms query.
 _FORBIDDEN = 403
+_NUDGE_LENGTH = 0.001
 
 _log = logging.getLogger(__name__)
 
@@ -104,7 +106,8 @@ class ElasticsearchIndex(VectorIndex):
     def _add(self, video: int, features: Features, saved_us: int) -> None:
         """A short shot's id is its clip's, with one more number."""
         graph = self._dialect.has_graph
-        rows, offset = distinct_rows(features.rows, also_near=graph), nudge(video) if graph else 0
+        rows = distinct_rows(features.rows, also_near=graph).tolist()
+        offset = _nudge(video) if graph else 0
         for row in rows:
             clip = features.clips[row]
             self._unsent[f"{video}-{clip}" if row == clip else f"{video}-{clip}-{row}"] = {
@@ -156,6 +159,15 @@ class ElasticsearchIndex(VectorIndex):
 
     def _search(self, body: Json) -> Json:
         return self._client.request("POST", f"/{self._name}/_search", body)
+
+
+def _nudge(video: int) -> Floats:
+    """To add to a video's features, so that its black frames or title card are no other's.
+
+    In Lucene's HNSW graph, copies take up each other's links, and searches then miss other vectors
+    (apache/lucene#13611).
+    """
+    return _NUDGE_LENGTH * unit(np.random.default_rng(video).normal(size=FEATURE_SIZE))
 
 
 def _any_of(videos: Sequence[int] | None) -> Json:

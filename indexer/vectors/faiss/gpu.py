@@ -1,54 +1,33 @@
-"""Cluster and search on a GPU, where faiss-gpu is installed. The files are the same either way."""
+"""Where vectors meet their nearest centres: on a GPU, if faiss-gpu is installed.
 
-import logging
+That is most of the work of building the index. Searching stays on the CPU: FAISS has no fast scan
+for a GPU, and there it returns at most 2,048 clips, which one long video can fill.
+"""
+
+from collections.abc import Callable
+from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import faiss
-import numpy as np
-from numpy.typing import NDArray
 
 from gtpsearch.gtp.runtimes.devices import CPU, gpu_number, resolve_device
 
-_MOST_NEAREST = 2048  # FAISS's limit on a GPU.
+FlatIndex = Callable[[int], Any]
+"""It makes an empty, exact index of so many dimensions."""
 
-_log = logging.getLogger(__name__)
 _faiss: Any = faiss  # The stubs of faiss-cpu lack these functions.
 
 
-class Gpu:
-    def __init__(self, number: int) -> None:
-        self._number, self._resources = number, _faiss.StandardGpuResources()
-        self._copies: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
-        self._assigner: Any = None
-
-    def lend_to_clustering(self, index: Any) -> None:
-        config = _faiss.GpuIndexFlatConfig()
-        config.device = self._number
-        # Kept here, since FAISS does not own it.
-        self._assigner = _faiss.GpuIndexFlatIP(self._resources, index.d, config)
-        index.clustering_index = self._assigner
-
-    def scan(
-        self, index: Any, vector: NDArray[np.float32], clusters: int
-    ) -> tuple[NDArray[np.float32], NDArray[np.int64]] | None:
-        """The nearest clips of those clusters, or None if the GPU has no room for the index."""
-        if index not in self._copies:
-            try:
-                self._copies[index] = _faiss.index_cpu_to_gpu(self._resources, self._number, index)
-            except RuntimeError as error:
-                _log.warning("Part of the vector index stays on the CPU: %s", error)
-                self._copies[index] = None
-        if (copy := self._copies[index]) is None:
-            return None
-        copy.nprobe = clusters
-        (cosines,), (labels,) = copy.search(vector[None], _MOST_NEAREST)
-        return cosines[labels >= 0], labels[labels >= 0]
+def flat_index_on(device: str) -> FlatIndex:
+    if device != CPU and hasattr(faiss, "StandardGpuResources") and faiss.get_num_gpus():
+        # A card that is too old for torch is likely to be so for FAISS, which would abort.
+        device = resolve_device(device) if device == "auto" else device
+        if device.startswith("cuda"):
+            return partial(_on_gpu, gpu_number(device) or 0)
+    return faiss.IndexFlatL2
 
 
-def find_gpu(device: str) -> Gpu | None:
-    if device == CPU or not hasattr(faiss, "StandardGpuResources") or not faiss.get_num_gpus():
-        return None
-    # A card that is too old for torch is likely to be so for FAISS, which would abort.
-    device = resolve_device(device) if device == "auto" else device
-    return Gpu(gpu_number(device) or 0) if device.startswith("cuda") else None
+def _on_gpu(number: int, dimensions: int) -> Any:
+    config = _faiss.GpuIndexFlatConfig()
+    config.device = number
+    return _faiss.GpuIndexFlatL2(_faiss.StandardGpuResources(), dimensions, config)

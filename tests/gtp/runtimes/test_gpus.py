@@ -5,7 +5,6 @@ import sys
 from types import SimpleNamespace
 
 import faiss
-import numpy as np
 import pytest
 import torch
 
@@ -14,7 +13,7 @@ from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.runtimes import devices
 from gtpsearch.gtp.runtimes.devices import resolve_device, show_only_usable_gpus
 from gtpsearch.indexer.jobs.options import Options
-from gtpsearch.indexer.vectors.faiss.gpu import find_gpu
+from gtpsearch.indexer.vectors.faiss.gpu import flat_index_on
 from gtpsearch.query.embedder import Embedder
 from tests.helpers import run
 
@@ -78,18 +77,15 @@ def test_pictures_and_vectors_go_to_the_card_that_was_named(monkeypatch):
         "get_num_gpus": lambda: 2,
         "StandardGpuResources": object,
         "GpuIndexFlatConfig": SimpleNamespace,
-        "GpuIndexFlatIP": lambda _, __, config: used.append(config.device),
-        "index_cpu_to_gpu": lambda _, number, __: used.append(number),
+        "GpuIndexFlatL2": lambda _, __, config: used.append(config.device),
     }.items():
         monkeypatch.setattr(faiss, name, stand_in, raising=False)
-    gpu = find_gpu("cuda:1")
-    gpu.lend_to_clustering(SimpleNamespace(d=768))
-    gpu.scan(faiss.IndexFlatIP(768), np.zeros(768, np.float32), 1)
+    flat_index_on("cuda:1")(128)
 
     monkeypatch.setattr("gtpsearch.query.embedder.backbone_files", lambda: None)
     monkeypatch.setattr(torch_towers, "PictureModel", lambda _, device, half: used.append(device))
     assert Embedder("cuda:1")._picture_model
-    assert used == [1, 1, "cuda:1"]
+    assert used == [1, "cuda:1"]
 
 
 def test_a_host_programs_precision_is_kept():

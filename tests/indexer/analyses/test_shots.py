@@ -12,7 +12,7 @@ from gtpsearch.indexer import index
 from gtpsearch.indexer.status import status
 from gtpsearch.indexer.store import schema
 from gtpsearch.indexer.store.reader import Store
-from gtpsearch.indexer.store.records import clips_state
+from gtpsearch.indexer.store.saves import clips_state
 from gtpsearch.indexer.store.shots import read_with_shots
 from gtpsearch.query import Clip, Result, Searcher
 from scripts.edits import Take, write_edit

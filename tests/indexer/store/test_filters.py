@@ -6,16 +6,10 @@ import numpy as np
 import pytest
 
 from gtpsearch.gtp import InputError
-from gtpsearch.gtp.backbone.fit import Probe
 from gtpsearch.indexer import index
-from gtpsearch.indexer.store.writer import open_writer
-from gtpsearch.indexer.vectors import open_vector_index
-from gtpsearch.indexer.vectors.faiss import index as faiss_index
-from gtpsearch.indexer.vectors.faiss import segment
 from gtpsearch.query import Filters, Searcher
-from gtpsearch.query.embedder import RequestEmbedding
 from tests.encoding import encode, tagged
-from tests.helpers import add_features, clock_video, made_up_sentence, ranked, ticks, unit_rows
+from tests.helpers import clock_video, ticks
 
 
 def test_each_filter(tmp_path, any_store, computed, made_up_backbone):
@@ -60,21 +54,3 @@ def test_each_filter(tmp_path, any_store, computed, made_up_backbone):
 def test_bad_filters(filters, message):
     with pytest.raises(InputError, match=message):
         Filters(**filters)
-
-
-def test_one_in_a_hundred_of_a_clustered_index_is_searched_exactly(monkeypatch):
-    monkeypatch.setattr(segment, "FULL_CLIPS", 2000)
-    monkeypatch.setattr(faiss_index, "_MIN_CLUSTERS_SEARCHED", 1)
-    videos, sentence = [unit_rows(12, seed) for seed in range(400)], made_up_sentence()
-    numbers = [50, 150, 250, 300]
-    with open_writer(None) as writer:
-        for number, features in enumerate(videos, 1):
-            add_features(writer, f"v{number}", features)
-        (vectors := open_vector_index(writer.store)).sync()
-        among = writer.store.videos(numbers).values()
-        page = ranked(writer.store, vectors, RequestEmbedding(sentence), among=among)
-        matches = vectors.search(sentence.vector, 10, numbers)
-    fits = np.array([Probe.of(sentence).video_fit(videos[n - 1]) for n in numbers])
-    assert [entry.video.number for entry in page] == [numbers[n] for n in np.argsort(-fits)]
-    best = {n: (videos[n - 1] @ sentence.vector).argmax() for n in numbers}
-    assert {match.video: match.clip for match in matches} == best

@@ -1,158 +1,200 @@
-"""The FAISS index as it grows, shrinks and is damaged. Segments fill at 2,000 clips here."""
+"""The FAISS index as it grows, shrinks and is damaged."""
 
-import re
 import shutil
 import threading
-from contextlib import closing
 
 import numpy as np
 import pytest
 
+from gtpsearch.gtp.runtimes.on_numpy import unit
 from gtpsearch.indexer.layout import DATABASE_NAME
 from gtpsearch.indexer.store.writer import open_writer
-from gtpsearch.indexer.vectors.faiss import index as faiss_index
-from gtpsearch.indexer.vectors.faiss import segment
+from gtpsearch.indexer.vectors import exact_search
+from gtpsearch.indexer.vectors.faiss import recent, upkeep
 from gtpsearch.indexer.vectors.faiss.index import FaissIndex
-from tests.helpers import add_features, unit_rows, wait_for
-
-TOPICS = unit_rows(30, 1)
-
-
-def footage(number, clips=100):
-    rows = (TOPICS[number % 30] + 0.7 * unit_rows(clips, 100 + number)).astype(np.float32)
-    return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float16)
-
-
-def query(number):
-    return footage(number)[7].astype(np.float32)
+from gtpsearch.indexer.vectors.faiss.quantiser import Quantiser
+from tests.helpers import add_features, wait_for
+from tests.indexer.vectors.footage import (
+    add_videos,
+    best,
+    differences,
+    files,
+    footage,
+    query,
+    remove_videos,
+)
 
 
 @pytest.fixture
-def writer(monkeypatch):
-    monkeypatch.setattr(segment, "FULL_CLIPS", 2000)
-    monkeypatch.setattr(faiss_index, "_MIN_CLUSTERS_SEARCHED", 6)
+def writer(small_scale):
     with open_writer(None) as writer:
-        for number in range(1, 46):
-            add_features(writer, f"v{number}", footage(number))
+        add_videos(writer, range(1, 21))
         yield writer
 
 
 def synced(writer):
-    vectors = FaissIndex(writer.store)
-    vectors.sync()
+    (vectors := FaissIndex(writer.store)).sync()
     return vectors
 
 
-def files(writer):
-    """By their names, less the times."""
-    return {
-        re.sub(r"-\d{9,}", "", path.stem): path for path in writer.store.folder.glob("vectors-*/*")
-    }
+def quantisers(vectors):
+    return {part.segment.quantiser for part in vectors._parts} - {None}
 
 
-def test_it_finds_the_nearest_and_can_still_list_every_video(writer):
+def codes(vectors):
+    return sum(len(part.segment.clusters) for part in vectors._parts)
+
+
+def test_a_small_store_has_no_files(writer, monkeypatch):
+    monkeypatch.setattr(recent, "MOST_ROWS", 2000)
+    assert best(synced(writer), 3) == 3
+    assert files(writer.store) == {}
+
+
+def test_a_change_leaves_the_other_files_alone(writer):
     vectors = synced(writer)
-    assert set(files(writer)) == {"1-20-20", "21-40-20", "41-45-5"}
-    for number in (3, 25, 44):
-        matches = vectors.search(query(number), 1000)
-        assert (matches[0].video, matches[0].clip) == (number, 7)
-        assert matches[0].cosine == pytest.approx(1, abs=0.01)
-        assert sorted(match.video for match in matches) == list(range(1, 46))
-        assert matches[-1].cosine == -1  # Most clusters were never read.
+    before = files(writer.store)
+    assert len(vectors._parts) > len(quantisers(vectors)) == 1
+    add_features(writer, "short", footage(50, 10))
+    vectors.sync()
+    add_features(writer, "short", footage(51, 10))
+    add_features(writer, "v3", footage(52))
+    vectors.follow()
+    assert [best(vectors, subject) for subject in (51, 52, 4)] == [21, 3, 4]
+    assert all(vectors.search(query(old), 1)[0].cosine < 0.99 for old in (3, 50))
+    remove_videos(writer, [4])
+    assert best(vectors, 4) != 4
+    assert files(writer.store) == before
 
 
-def test_adding_leaves_full_segments_alone_and_small_ones_are_joined(writer):
+def test_small_segments_are_joined_and_dead_codes_go(writer):
     vectors = synced(writer)
-    full = {name: files(writer)[name].stat().st_ino for name in ("1-20-20", "21-40-20")}
-    for number in range(46, 62):
-        add_features(writer, f"v{number}", footage(number))
+    for number in range(21, 37):
+        add_videos(writer, [number])
         vectors.sync()
-        assert vectors.search(query(number), 1)[0].video == number
-        assert len(files(writer)) <= 2 + 8
-    assert set(files(writer)) == {*full, "41-60-20", "61-61-1"}
-    assert {name: files(writer)[name].stat().st_ino for name in full} == full
+        assert best(vectors, number) == number
+    assert len(files(writer.store)) <= 1 + 5
+    remove_videos(writer, range(2, 37, 2))
+    vectors.sync()
+    assert codes(vectors) == 1800
+    assert [best(vectors, number) for number in range(1, 37, 2)] == list(range(1, 37, 2))
+    remove_videos(writer, range(1, 37, 2))
+    vectors.sync()
+    assert [name for name in files(writer.store) if name.endswith("segment")] == []
 
 
-def test_removed_videos_leave_the_files(writer):
+def test_a_still_shot_gets_one_code(writer):
+    still = unit(footage(60, 1) + 0.05 * differences(300, 0)).astype(np.float16)
+    add_features(writer, "still", np.concatenate([footage(61, 2), still, footage(62, 3)]))
+    vectors = synced(writer)
+    assert codes(vectors) == 2000 + 2 + 1 + 3
+    [match] = vectors.search(still[200].astype(np.float32), 1)
+    assert (match.video, match.clip) == (21, 2)
+
+
+@pytest.mark.parametrize("kind", ["segment", "quantiser"])
+def test_a_missing_or_damaged_file_is_rebuilt(writer, kind):
+    before = synced(writer).search(query(3), 3)
+    for damage in (None, lambda _: b"", lambda d: d[:-100], lambda d: d[:60] + b"!" + d[61:]):
+        path = next(path for path in files(writer.store).values() if path.suffix == f".{kind}")
+        data = path.read_bytes()
+        path.unlink()
+        if damage:
+            path.write_bytes(damage(data))
+        vectors = synced(writer)
+        assert vectors.search(query(3), 3) == before
+        assert (codes(vectors), len(quantisers(vectors))) == (2000, 1)
+        assert not path.exists() or path.read_bytes() == data
+
+
+def test_damaged_codes_and_labels_give_no_wrong_match(writer):
     synced(writer)
-    writer.forget([writer.store.folder / f"v{number}" for number in (3, 20, *range(21, 41))])
-    writer.drop_unlinked()
-    found = {match.video for match in synced(writer).search(query(3), 1000)}
-    assert found == set(writer.store.numbers())
-    assert set(files(writer)) == {"1-19-18", "41-45-5"}
-
-
-@pytest.mark.parametrize("kept_bytes", [None, 0, 5000, -100])
-def test_a_missing_or_damaged_segment_is_rebuilt(writer, kept_bytes):
-    before = synced(writer).search(query(3), 5)
-    data = files(writer)["1-20-20"].read_bytes()
-    (path := files(writer)["1-20-20"]).unlink()
-    if kept_bytes is not None:
-        path.write_bytes(data[:kept_bytes])
-    assert synced(writer).search(query(3), 5) == before
-    assert path.stat().st_size == len(data)
+    for path in files(writer.store).values():
+        if path.suffix == ".segment":
+            data = np.fromfile(path, np.uint8)
+            data[-50_000::7] ^= 0x55
+            path.unlink()
+            data.tofile(path)
+    remove_videos(writer, range(1, 21, 3))  # So that they are rewritten too.
+    for match in synced(writer).search(query(3), 20):
+        assert footage(match.video)[match.clip] @ query(3) == pytest.approx(match.cosine, abs=1e-4)
 
 
 def test_a_store_that_cannot_be_written_is_searched_from_memory(writer):
     (writer.store.folder / f"vectors-{writer.store.setting('id')}").touch()
-    assert synced(writer).search(query(3), 1)[0].video == 3
+    assert best(synced(writer), 3) == 3
 
 
 def test_a_database_restored_from_a_backup(writer, tmp_path):
     shutil.copy(writer.store.folder / DATABASE_NAME, tmp_path / "backup")
-    add_features(writer, "lost", footage(46))
-    synced(writer)
+    add_videos(writer, [21, 22])
+    vectors = synced(writer)
     writer.store.close()
     shutil.copy(tmp_path / "backup", writer.store.folder / DATABASE_NAME)
-    synced(writer)
-    add_features(writer, "new", footage(47))
-    assert synced(writer).search(query(47), 1)[0].video == 46
-
-
-def test_new_features_join_the_clusters_that_there_are(writer, monkeypatch):
-    vectors = synced(writer)
-    untouched = files(writer)["21-40-20"]
-    add_features(writer, "v3", footage(59))
-    monkeypatch.delattr(segment.Segment, "build")
-    vectors.follow()
-    assert [vectors.search(query(n), 1)[0].video for n in (59, 4)] == [3, 4]
-    assert vectors.search(query(3), 1)[0].video != 3
-    assert files(writer)["21-40-20"] == untouched
+    assert best(vectors, 22) <= 20
+    add_videos(writer, [47])
+    assert best(vectors, 47) == best(synced(writer), 47) == 21
 
 
 def test_a_search_never_clusters_and_the_next_indexer_does(writer):
-    with closing(FaissIndex(writer.store)) as vectors:
-        vectors.follow()
-        assert not any(part.clustered for part in vectors._segments)
-        assert set(files(writer)) == {"1-20-20-flat", "21-40-20-flat", "41-45-5"}
-        assert vectors.search(query(25), 1)[0].video == 25
+    old = writer.store.folder / f"vectors-{writer.store.setting('id')}" / "1-20-20.faiss"
+    old.parent.mkdir()
+    old.touch()
+    with FaissIndex(writer.store) as vectors:
+        assert best(vectors, 15) == 15
+        assert (codes(vectors), quantisers(vectors), old.exists()) == (2000, set(), True)
         synced(writer)
-        assert set(files(writer)) == {"1-20-20", "21-40-20", "41-45-5"}
-        add_features(writer, "v46", footage(46))
-        vectors.follow()
-        assert [part.clustered for part in vectors._segments] == [True, True, False, False]
+        assert best(vectors, 15) == 15
+        assert (codes(vectors), len(quantisers(vectors)), old.exists()) == (2000, 1, False)
 
 
-def test_a_searcher_that_stays_open_clusters_in_the_background(writer, monkeypatch):
-    entered, release, build = threading.Event(), threading.Event(), segment.Segment.build
+def test_a_hundredfold_growth_retrains_while_indexing_and_searches_go_on(small_scale, monkeypatch):
+    entered, steps, clusters_of = (
+        threading.Semaphore(0),
+        threading.Semaphore(0),
+        Quantiser.clusters_of,
+    )
 
     def held_back(*arguments):
-        if threading.current_thread() is not threading.main_thread():
-            entered.set()
-            assert release.wait(60)
-        return build(*arguments)
+        entered.release()
+        assert steps.acquire(timeout=60)
+        return clusters_of(*arguments)
 
-    def best():
-        vectors.follow()
-        return vectors.search(query(3), 1)[0].video
+    monkeypatch.setattr(upkeep, "CLUSTERED_FROM", 100)
+    monkeypatch.setattr(recent, "MOST_ROWS", 50)
+    with open_writer(None) as writer, FaissIndex(writer.store) as searcher:
+        add_videos(writer, [1])
+        [first] = quantisers(indexer := synced(writer))
+        for number in range(2, 12):
+            add_features(writer, f"v{number}", footage(number, 1000))
+        monkeypatch.setattr(Quantiser, "clusters_of", held_back)
+        indexer.sync(wait=False)
+        for number in range(12, 16):  # At each of its first steps.
+            assert entered.acquire(timeout=60)
+            add_features(writer, f"v{number}", footage(number, 10))
+            indexer.sync(wait=False)
+            assert [best(searcher, n) for n in range(1, number + 1)] == list(range(1, number + 1))
+            steps.release()
+        steps.release(100)
+        indexer.sync()
+        assert best(searcher, 5) == 5
+        [last] = quantisers(searcher)
+    assert (len(first.centres), len(last.centres)) == (10, 100)
+    assert first.name not in files(writer.store)
 
-    monkeypatch.setattr(segment.Segment, "build", held_back)
-    monkeypatch.setattr(faiss_index, "_SECONDS_BEFORE_CLUSTERING", 0)
-    with closing(FaissIndex(writer.store)) as vectors:
-        assert best() == 3
+
+def test_closing_stops_the_training_and_the_next_indexer_goes_on(writer, monkeypatch):
+    def endless(_self, _codes, _flat, pause):
+        entered.set()
+        wait_for(pause)
+
+    entered = threading.Event()
+    with monkeypatch.context() as patch, FaissIndex(writer.store) as vectors:
+        patch.setattr(Quantiser, "clusters_of", endless)
+        vectors.sync(wait=False)
         assert entered.wait(60)
-        add_features(writer, "v46", footage(46))
-        assert best() == 3
-        release.set()
-        wait_for(lambda: best() == 3 and sum(p.clustered for p in vectors._segments) == 2)
-    assert set(files(writer)) == {"1-20-20", "21-40-20", "41-45-5", "46-46-1"}
+    assert not quantisers(vectors)
+    monkeypatch.delattr(Quantiser, "train")
+    vectors = synced(writer)
+    assert len(quantisers(vectors)) == 1
+    assert vectors.search(query(3), 1)[0].clip == exact_search(writer.store, query(3), 1)[0].clip

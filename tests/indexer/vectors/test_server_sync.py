@@ -6,7 +6,7 @@ import pytest
 
 from gtpsearch.gtp import StoreError
 from gtpsearch.gtp.runtimes.on_numpy import unit, widened
-from gtpsearch.indexer.store.records import clips_saved
+from gtpsearch.indexer.store.saves import clips_saved
 from gtpsearch.indexer.store.writer import open_writer
 from gtpsearch.indexer.vectors import open_vector_index
 from gtpsearch.indexer.vectors.elasticsearch import index as elasticsearch_index

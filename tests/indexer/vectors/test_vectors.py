@@ -77,7 +77,7 @@ def test_a_filter_too_wide_to_read_gives_the_same_ranking(back_end, writer, monk
     among = writer.store.videos([1, 4, 5]).values()
     rank = partial(ranked, writer.store, synced(back_end, writer), wanted, among=among)
     read = rank()
-    monkeypatch.setattr(inquiry, "_EXACT_CLIPS", 0)
+    monkeypatch.setattr(inquiry, "_EXACT_SECONDS", 0)
     assert rank() == read
     assert [entry.video.number for entry in read][2:] == [4]
 

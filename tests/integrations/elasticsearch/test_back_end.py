@@ -72,7 +72,6 @@ def test_a_blocked_index_ends_the_retries(video, server):
 @pytest.mark.slow
 def test_it_answers_as_faiss_does_and_is_rebuilt_from_the_store(sample_store, server, tmp_path):
     folder = shutil.copytree(sample_store, tmp_path / "copy")
-    shutil.rmtree(next(folder.glob("vectors-*")))
     run("index", "--vectors", server, "--store", folder)
     with Store(folder) as store:
         name = f"{server}/gtpsearch-{store.setting('id')}"
@@ -83,7 +82,6 @@ def test_it_answers_as_faiss_does_and_is_rebuilt_from_the_store(sample_store, se
         for sentence in SCENES.values():
             assert on_server.search(sentence, all=True) == on_faiss.search(sentence, all=True)
     assert httpx.get(f"{name}/_count").json()["count"] == clips
-    assert list(folder.glob("vectors-*")) == []
 
 
 @pytest.mark.slow
