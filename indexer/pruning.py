@@ -31,7 +31,7 @@ def prune(
 
     Files on a drive that seems to be unplugged are kept, unless `offline`. One on the web is kept
     unless its server says that it is gone. A video goes, with its proxy video, thumbnails and
-    vectors, once no file holds it.
+    features, once no file holds it.
     """
     roots = None if paths is None else locate_all(paths)
     with Store(store) as opened:

@@ -15,26 +15,40 @@ from benchmarks.fitting.material import features_of, flickr_photos, is_held_out,
 from benchmarks.fitting.searches import entries, probes_of
 from gtpsearch.gtp.backbone.spec import SHIPPED_CODES
 from gtpsearch.gtp.runtimes.on_numpy import Floats, widened
-from gtpsearch.indexer.vectors.faiss.codes import PIECE_BITS, PIECES, Coder
+from gtpsearch.indexer.vectors.faiss.codes import (
+    PIECE_BITS,
+    PIECES,
+    REFINED_AXES,
+    Coder,
+    paired,
+    with_remainders,
+)
 
-_PICTURE_QUERIES = 0.2  # Their weight beside sentences. It nearly halves their own error.
+_PICTURE_QUERIES = 0.1  # Their weight beside sentences. It takes a third off their own error.
 _RIDGE = 0.1  # Of the mean eigenvalue, for queries that are like neither.
 
 
 def fit_coder(pictures: Floats, sentences: Floats) -> Coder:
-    moment = _moment(sentences) + _PICTURE_QUERIES * _moment(pictures)
-    values, vectors = np.linalg.eigh(moment)
-    roots = np.sqrt(values + _RIDGE * values.mean())
     centred = pictures - pictures.mean(0)
+    # Cosines to a single word vary half as much, so the same error would disorder them more.
+    evened = _moment(sentences / (centred @ sentences.T).std(0)[:, None])
+    values, vectors = np.linalg.eigh(evened / evened.trace() + _PICTURE_QUERIES * _moment(pictures))
+    roots = np.sqrt(values + _RIDGE * values.mean())
     axes = np.linalg.eigh(_moment(centred @ (vectors * roots)))[1][:, ::-1]
-    # Each piece pairs a strong axis with a weak one, and its levels divide their bits as suits.
-    axes = axes[:, np.stack([np.arange(PIECES), 2 * PIECES - 1 - np.arange(PIECES)], 1).ravel()]
-    for_features, for_queries = (vectors * roots) @ axes, (vectors / roots) @ axes
-    book = faiss.ProductQuantizer(2 * PIECES, PIECES, PIECE_BITS)
-    book.cp.max_points_per_centroid = len(pictures)
-    book.train(centred @ for_features)
-    levels = faiss.vector_to_array(book.centroids).reshape(PIECES, 2**PIECE_BITS, 2)
-    return Coder(pictures.mean(0), for_features, for_queries, levels)
+    own = np.concatenate([paired(2 * PIECES - REFINED_AXES), paired(REFINED_AXES)])
+    for_features, for_queries = (vectors * roots) @ axes[:, own], (vectors / roots) @ axes[:, own]
+    points = centred @ for_features
+    first = _levels(points[:, :-REFINED_AXES])
+    last = _levels(with_remainders(points, first)[:, -REFINED_AXES:])
+    return Coder(pictures.mean(0), for_features, for_queries, np.concatenate([first, last]))
+
+
+def _levels(points: Floats) -> Floats:
+    book = faiss.ProductQuantizer(points.shape[1], points.shape[1] // 2, PIECE_BITS)
+    book.cp.max_points_per_centroid = len(points)
+    book.train(points)
+    levels: Floats = faiss.vector_to_array(book.centroids).reshape(-1, 2**PIECE_BITS, 2)
+    return levels
 
 
 def write(coder: Coder) -> None:

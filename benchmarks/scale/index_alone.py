@@ -28,7 +28,7 @@ from gtpsearch.indexer.vectors.faiss.search import coded_hits
 from gtpsearch.indexer.vectors.faiss.segment import Segment
 
 COPIES = 10
-VIDEOS_WANTED = 400
+VIDEOS_WANTED = 300
 
 
 def parts_of(folder: Path) -> list[Part]:
@@ -54,9 +54,8 @@ def copied(parts: Sequence[Part], folder: Path) -> list[Part]:
 
 def scans(work: Path, directions: dict[str, Floats]) -> None:
     def scan(parts: Sequence[Part], text: str) -> None:
-        assert (
-            len(set(coded_hits(parts, directions[text], VIDEOS_WANTED, everything).videos)) >= 300
-        )
+        hits = coded_hits(parts, directions[text], VIDEOS_WANTED, everything)
+        assert len(np.unique(hits.videos)) >= VIDEOS_WANTED
 
     sizes = [parts_of(work / name) for name in SIZES]
     sizes.append(copied(sizes[-1], work / "copies"))

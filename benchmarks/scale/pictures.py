@@ -15,6 +15,8 @@ from gtpsearch.gtp.files import cache_folder, fingerprint, replacing
 from gtpsearch.gtp.runtimes.on_numpy import Halves
 from gtpsearch.gtp.timeline import CLIP_SECONDS
 
+_SHORT_SECONDS = 40
+
 
 def real_videos(data: Path, material: Path) -> list[Halves]:
     """The features of each source, in time order. A photograph is a source of one."""
@@ -45,9 +47,11 @@ def clip_features(video: Path) -> Halves:
 
 
 def _middle_frames(video: Path) -> Iterator[Image.Image]:
+    """Of each clip, or in a short video, which is mostly one scene, of every fourth."""
     with av.open(video) as container:
+        is_short = (container.duration or 0) < _SHORT_SECONDS * av.time_base
         wanted = CLIP_SECONDS / 2
         for frame in container.decode(video=0):
             if frame.time >= wanted:
-                wanted += CLIP_SECONDS
+                wanted += CLIP_SECONDS * (4 if is_short else 1)
                 yield frame.to_image()

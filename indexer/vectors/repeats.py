@@ -18,7 +18,8 @@ def distinct_rows(features: Halves, *, also_near: bool) -> NDArray[np.intp]:
     if not also_near:
         return rows
     wide, kept, last = widened(features[rows]), np.ones(len(rows), bool), 0
-    for place in np.flatnonzero(np.einsum("ij,ij->i", wide[:-1], wide[1:]) > _NEIGHBOURS_COSINE):
+    to_next = np.einsum("ij,ij->i", wide[:-1], wide[1:])
+    for place in np.flatnonzero(to_next > _NEIGHBOURS_COSINE).tolist():
         last = place if kept[place] else last
         # In double precision this is exact, so that every machine keeps the same rows.
         kept[place + 1] = wide[place + 1] @ wide[last].astype(np.float64) < _STILL_COSINE

@@ -1,8 +1,9 @@
-"""The vector index in FAISS files. Importing this loads FAISS, with the right matrix kernels.
+"""The vector index in FAISS files. Importing this loads FAISS, with two settings of ours.
 
 The OpenBLAS in FAISS's wheels goes by a processor's model number. It takes one that it does not
-know, such as an Ice Lake Xeon, for a Pentium 4, and clusters four times as slowly. It reads
-OPENBLAS_CORETYPE once, as it loads, so the variable is set only for that moment.
+know, such as an Ice Lake Xeon, for a Pentium 4, and clusters four times as slowly. And FAISS's
+idle threads would spin on cores that indexing needs. Both libraries read the environment once, as
+they load, so it is changed only for that moment. What the user has set stays.
 """
 
 import importlib
@@ -11,7 +12,6 @@ from collections.abc import Set
 
 from gtpsearch.gtp.runtimes.on_numpy import processor_features
 
-_VARIABLE = "OPENBLAS_CORETYPE"
 # By NumPy's names for instruction sets, which changed in version 2.4. The best comes first.
 _CORE_TYPES = {"SkylakeX": {"AVX512_SKX", "X86_V4"}, "Haswell": {"AVX2", "X86_V3"}}
 
@@ -20,9 +20,15 @@ def core_type(features: Set[str]) -> str | None:
     return next((name for name, any_of in _CORE_TYPES.items() if any_of & features), None)
 
 
-if _VARIABLE not in os.environ and (_core_type := core_type(processor_features())):
-    os.environ[_VARIABLE] = _core_type
+def _load_faiss() -> None:
+    wanted = {"OPENBLAS_CORETYPE": core_type(processor_features()), "OMP_WAIT_POLICY": "PASSIVE"}
+    ours = {name: value for name, value in wanted.items() if value and name not in os.environ}
+    os.environ.update(ours)
     try:
         importlib.import_module("faiss")
     finally:
-        del os.environ[_VARIABLE]
+        for name in ours:
+            del os.environ[name]
+
+
+_load_faiss()

@@ -21,6 +21,8 @@ from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, widened
 
 CODE_BYTES = 128
 PIECES, PIECE_BITS = 2 * CODE_BYTES, 4
+REFINED_AXES = 32
+"""Four bits are too few for the strongest axes, so the last pieces hold what those left over."""
 
 Codes = NDArray[np.uint8]
 """(N, CODE_BYTES)."""
@@ -30,8 +32,9 @@ Codes = NDArray[np.uint8]
 class Coder:
     """`(feature - mean) @ for_features` is a feature's point, and `query @ for_queries` a query's.
 
-    Their product is close to the cosine, less an amount that is the same for all features. A
-    code names one of the 16 `levels` for each piece of a point, which has two axes.
+    Their product is close to the cosine, less an amount that is the same for all features. A point
+    is in pieces of two axes, and a code names one of the 16 `levels` for each. The first axis of a
+    piece is the stronger, and the strongest pieces come first.
     """
 
     mean: Floats
@@ -47,8 +50,15 @@ class Coder:
     def checksum(self) -> int:
         return zlib.crc32(self.levels.data)
 
+    @cached_property
+    def spreads(self) -> Floats:
+        """About how far features differ along each axis."""
+        spreads: Floats = self.levels.std(1).ravel()
+        return spreads
+
     def encode(self, features: Halves) -> Codes:
-        codes: Codes = self._book.compute_codes((widened(features) - self.mean) @ self.for_features)
+        points = (widened(features) - self.mean) @ self.for_features
+        codes: Codes = self._book.compute_codes(with_remainders(points, self.levels))
         return codes
 
     def points(self, codes: Codes) -> Floats:
@@ -67,9 +77,26 @@ class Coder:
 
     @cached_property
     def _book(self) -> Any:
-        book = faiss.ProductQuantizer(self.dimensions, PIECES, PIECE_BITS)
-        faiss.copy_array_to_vector(self.levels.ravel(), book.centroids)
-        return book
+        return _book_of(self.levels)
+
+
+def paired(count: int) -> NDArray[np.int64]:
+    """Each strong axis before a weak one, so that a piece's levels divide their bits as suits."""
+    return np.stack([np.arange(count // 2), count - 1 - np.arange(count // 2)], 1).ravel()
+
+
+def with_remainders(points: Floats, levels: Floats) -> Floats:
+    """In place. The last axes repeat the strongest, less what the first `levels` already say."""
+    book = _book_of(levels[:REFINED_AXES])
+    said = book.decode(book.compute_codes(points[:, : 2 * REFINED_AXES]))[:, ::2]
+    points[:, -REFINED_AXES:] -= said[:, paired(REFINED_AXES)]
+    return points
+
+
+def _book_of(levels: Floats) -> Any:
+    book = faiss.ProductQuantizer(2 * len(levels), len(levels), PIECE_BITS)
+    faiss.copy_array_to_vector(levels.ravel(), book.centroids)
+    return book
 
 
 @cache

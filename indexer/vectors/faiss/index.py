@@ -38,7 +38,7 @@ class FaissIndex(VectorIndex):
         self._names: set[str] = set()
         self._parts: list[Part] = []
         self._background = ThreadPoolExecutor(1, "gtpsearch-vectors")
-        self._work: Future[object] | None = None
+        self._work: Future[None] | None = None
         self._next_fetch = time.monotonic() + _SECONDS_BETWEEN_FETCHES
         self._closed = threading.Event()
 
@@ -87,7 +87,8 @@ class FaissIndex(VectorIndex):
             self._shelf.fetch()
         missing = self._take_stock()
         is_whole = self._recent.hold(missing, self._times.saved_us)
-        if not is_whole and not thorough and self._fetch_or_warn():
+        if not is_whole and not thorough and self._shelf.is_shared:
+            self._fetch_or_warn()
             is_whole = self._recent.hold(missing := self._take_stock(), self._times.saved_us)
         if not is_whole:
             # Whatever an indexer makes of the same videos takes the place of a search's.
@@ -122,13 +123,12 @@ class FaissIndex(VectorIndex):
         if coded:
             save()
 
-    def _fetch_or_warn(self) -> bool:
+    def _fetch_or_warn(self) -> None:
         """A search can do without, since it has the store."""
         try:
-            return self._shelf.fetch(self._pause)
+            self._shelf.fetch(self._pause)
         except StoreError as error:
             _log.warning("The vector index was not fetched: %s", error)
-            return False
 
     def _pause(self) -> None:
         if self._closed.is_set():

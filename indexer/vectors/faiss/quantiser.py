@@ -70,13 +70,14 @@ class Quantiser:
 
     def nearest(self, query: Floats, share: float) -> NDArray[np.intp]:
         """That share of the clusters, the most promising first."""
-        order = np.argsort(-(self.centres @ _main_axes(query)))
+        order = np.argsort(-(self.centres @ _main_axes(query, 0.5)))
         return order[: int(np.ceil(share * len(order)))]
 
 
-def _main_axes(points: Floats) -> Floats:
-    """Each piece starts with its stronger axis, and the strongest pieces come first."""
-    return np.ascontiguousarray(points[..., : 2 * _AXES : 2])
+def _main_axes(points: Floats, power: float = -0.5) -> Floats:
+    """Made more even, or else the few strongest would decide all. A query's need the opposite."""
+    main = slice(0, 2 * _AXES, 2)
+    return points[..., main] * load_coder().spreads[main] ** np.float32(power)
 
 
 def _checksum(data: memoryview) -> int:

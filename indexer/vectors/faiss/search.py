@@ -14,13 +14,16 @@ from gtpsearch.indexer.vectors.base import Match
 from gtpsearch.indexer.vectors.faiss.codes import load_coder
 from gtpsearch.indexer.vectors.faiss.parts import Part
 from gtpsearch.indexer.vectors.faiss.quantiser import Quantiser
-from gtpsearch.indexer.vectors.faiss.segment import Hits, Mask
+from gtpsearch.indexer.vectors.faiss.segment import Hits, Mask, Numbers
 
-CLUSTERS_SCANNED = 400
+CLUSTERS_SCANNED = 1000
 """So many of a quantiser that was trained for the present size, and as many codes of any other."""
 
-_SPARE_VIDEOS = 0.3  # As a share of those wanted. Their exact features may overtake the last.
-_CLIPS_CHECKED = 4  # For each video.
+# Codes err by about a tenth of the spread of a query's cosines. So clips that come this close to
+# their video's best are checked too, and so are a few more videos than were asked for.
+_CLOSE_SHARE = 0.2
+_CLIPS_CHECKED = 8
+_SPARE_VIDEOS = 10
 _HITS_PER_VIDEO = 16
 _FEW_CODES = 50_000
 
@@ -29,18 +32,19 @@ def checked_hits(
     store: Store, parts: Sequence[Part], vector: Floats, count: int, allowed: Mask
 ) -> Hits:
     """With exact cosines, for at least `count` videos if as many are `allowed`."""
-    wanted = math.ceil((1 + _SPARE_VIDEOS) * count)
+    coder, wanted = load_coder(), count + _SPARE_VIDEOS
     hits = coded_hits(parts, vector, wanted, allowed)
-    ranks = _ranks_in_video(hits.videos)
-    is_chosen = np.isin(hits.videos, hits.videos[ranks == 0][:wanted]) & (ranks < _CLIPS_CHECKED)
-    _, videos, clips = hits.only(is_chosen)
+    firsts, ranks = _places_in_video(hits.videos)
+    close = _CLOSE_SHARE * np.linalg.norm(vector @ coder.for_queries * coder.spreads)
+    is_close = (hits.scores >= hits.scores[firsts] - close) & (ranks < _CLIPS_CHECKED)
+    _, videos, clips = hits.only(is_close & np.isin(firsts, np.flatnonzero(ranks == 0)[:wanted]))
     hits = Hits(read_cosines(store, videos, clips, vector), videos, clips)
     return hits.only(np.isfinite(hits.scores))
 
 
 def best_matches(hits: Hits, count: int) -> list[Match]:
     hits = hits.only(np.lexsort((hits.clips, hits.videos, -hits.scores)))
-    scores, videos, clips = hits.only(np.flatnonzero(_ranks_in_video(hits.videos) == 0)[:count])
+    scores, videos, clips = hits.only(np.flatnonzero(_places_in_video(hits.videos)[1] == 0)[:count])
     return list(map(Match, videos.tolist(), clips.tolist(), scores.tolist()))
 
 
@@ -86,9 +90,8 @@ def _scans(parts: Sequence[Part], query: Floats, most: int, share: float) -> lis
     return across_cores(scan, parts)  # FAISS gives one query one thread.
 
 
-def _ranks_in_video(videos: NDArray[np.int64]) -> NDArray[np.intp]:
-    """How many earlier hits each has in its own video."""
+def _places_in_video(videos: Numbers) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """For each hit, where the first of its video is, and how many of that video come before it."""
     order = np.argsort(videos, kind="stable")
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(videos[order], videos[order])
-    return ranks
+    starts, back = np.searchsorted(videos[order], videos[order]), np.argsort(order)
+    return order[starts][back], (np.arange(len(order)) - starts)[back]

@@ -3,6 +3,7 @@
 It says when each video's features were saved, and so can be checked against the store.
 """
 
+import io
 import re
 import uuid
 import zlib
@@ -84,7 +85,7 @@ def new_name(generation: int, quantiser: Quantiser | None) -> str:
     return f"{generation}-{uuid.uuid4().hex}{ending}.segment"
 
 
-def serialised(coded: Coded, quantiser: Quantiser | None) -> list[bytes | bytearray]:
+def serialised(coded: Coded, quantiser: Quantiser | None) -> list[bytes | memoryview]:
     """The pieces of a file: a header, the videos, each code's cluster, padding, FAISS's lists."""
     count = 1 if quantiser is None else len(quantiser.centres)
     labels = np.repeat(_starts(coded.videos), coded.videos["codes"]) + coded.clips
@@ -100,9 +101,9 @@ def serialised(coded: Coded, quantiser: Quantiser | None) -> list[bytes | bytear
             own = np.pad(labels[rows], (0, padding), constant_values=-1)
             lists.add_entries(cluster, len(own), faiss.swig_ptr(own), faiss.swig_ptr(blocks))
             slots += len(own)
-    written = bytearray()
-    writer = _faiss.PyCallbackIOWriter(lambda piece: written.extend(piece) or len(piece))
-    _faiss.write_InvertedLists(lists, writer)
+    file = io.BytesIO()
+    _faiss.write_InvertedLists(lists, _faiss.PyCallbackIOWriter(file.write))
+    written = file.getbuffer()
     header = np.array((0, len(coded.videos), len(coded.codes), len(written), slots), _HEADER)
     tables = b"".join([header.data, coded.videos.data, coded.clusters.data])[8:]
     # The blocks come last, so this aligns them, as fast scan requires.
@@ -159,9 +160,9 @@ class Segment:
         """Best first. The bitmap also keeps out the padding, and any label that is damaged."""
         scores, labels = np.empty(most, np.float32), np.empty(most, np.int64)
         lists, unused = clusters.astype(np.int64), np.zeros(len(clusters), np.float32)
-        selector = faiss.IDSelectorBitmap(bitmap)
+        selector = _faiss.IDSelectorBitmap(bitmap)
         settings = _faiss.SearchParametersIVF(sel=selector, nprobe=len(lists))
-        pointers = map(faiss.swig_ptr, (lists, unused, scores, labels))
+        pointers = map(_faiss.swig_ptr, (lists, unused, scores, labels))
         # FAISS's Python wrapper takes no settings.
         self.index.search_preassigned_c(1, faiss.swig_ptr(query), most, *pointers, False, settings)
         scores, labels = scores[labels >= 0], labels[labels >= 0]

@@ -56,15 +56,15 @@ class Shelf:
         """Set `quantisers` and `segments` to those of these that are sound."""
         wanted = filter(quantiser.NAME.fullmatch, names)
         self.quantisers = self._opened(list(wanted), self.quantisers, Quantiser.read)
-        known = {None: None, **{f"{one.checksum:08x}": one for one in self.quantisers.values()}}
+        known = {f"{one.checksum:08x}": one for one in self.quantisers.values()}
         needs = {name: found[2] for name in names if (found := segment.NAME.fullmatch(name))}
         self.segments = self._opened(
-            [name for name in needs if needs[name] in known],
+            [name for name in needs if needs[name] in (None, *known)],
             self.segments,
-            lambda name, memory: Segment.read(name, memory, known[needs[name]]),
+            lambda name, memory: Segment.read(name, memory, known.get(needs[name])),
         )
 
-    def put(self, name: str, pieces: Sequence[bytes | bytearray | memoryview]) -> None:
+    def put(self, name: str, pieces: Sequence[bytes | memoryview]) -> None:
         try:
             with replacing(self._folder / name) as partial, partial.open("wb") as file:
                 file.writelines(pieces)
@@ -96,19 +96,18 @@ class Shelf:
         self.drop([name for name, one in self.quantisers.items() if one not in needed])
         self.drop([path.name for path in self._folder.glob("*.faiss")])
 
-    def fetch(self, pause: Pause = lambda: None) -> bool:
-        """The published files that this process has not had. Returns whether there were any."""
+    def fetch(self, pause: Pause = lambda: None) -> None:
+        """The published files that this process has not had."""
         if self._blobs is None:
-            return False
+            return
         with self._fetching:
             self._fetched |= self.names()
-            had, folder = len(self._fetched), self._folder
+            folder = self._folder
             # It lists them anew for each, since the indexer may have joined some meanwhile.
             while new := _in_order(set(self._blobs.names_in(folder.name)) - self._fetched):
                 pause()
                 self._blobs.get(f"{folder.name}/{new[0]}", folder / new[0])
                 self._fetched.add(new[0])
-            return len(self._fetched) > had
 
     def publish(self) -> None:
         """Make the published files those that are open. New ones go up before old ones go."""

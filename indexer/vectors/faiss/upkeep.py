@@ -20,7 +20,7 @@ from gtpsearch.indexer.vectors.faiss.quantiser import (
 from gtpsearch.indexer.vectors.faiss.segment import Coded, new_name, serialised
 from gtpsearch.indexer.vectors.faiss.shelf import Shelf
 
-CLUSTERED_FROM = 300_000
+CLUSTERED_FROM = 500_000
 """Fewer codes are scanned whole in a few milliseconds."""
 FULL_CODES = 500_000
 """A segment grows to this size, or with many clusters, to `_MOST_PER_CLUSTER` for each."""

@@ -9,7 +9,7 @@ from tests.helpers import add_features
 
 def differences(count, seed):
     coder = load_coder()
-    spreads = 0.6 * coder.levels.std(1).ravel()
+    spreads = 0.6 * coder.spreads
     points = np.random.default_rng(seed).normal(0, spreads, (count, len(spreads)))
     return points @ coder.for_queries.T
 

@@ -129,7 +129,7 @@ def test_the_core_type_follows_the_instructions(features, name):
 @pytest.mark.parametrize("given", [None, "Nehalem"])
 def test_faiss_gets_that_core_type_unless_the_user_gave_one(given, monkeypatch):
     program = """
-import os, threadpoolctl, gtpsearch.indexer.vectors.faiss.codes
+import os, threadpoolctl, gtpsearch.indexer.vectors.faiss
 print(*(one.get("architecture") for one in threadpoolctl.threadpool_info()
     if "faiss" in one["filepath"] and one["user_api"] == "blas"), os.getenv("OPENBLAS_CORETYPE"))
 """
