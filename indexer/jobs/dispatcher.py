@@ -95,6 +95,8 @@ class Dispatcher:
         self._submitted.append((job, on_end))
 
     def close(self) -> None:
+        """Any further work starts a new pool."""
+        self._pool = None
         self._stack.close()
 
     def _fits(self, batch: _Batch) -> bool:

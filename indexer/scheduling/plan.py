@@ -15,10 +15,10 @@ from gtpsearch.indexer.sources.locations import Location
 from gtpsearch.indexer.sources.scan import OnSkip
 from gtpsearch.indexer.sources.side_files import SideFiles
 from gtpsearch.indexer.store.found import Found
-from gtpsearch.indexer.store.pages import lacking_among, number_ranges
+from gtpsearch.indexer.store.pages import number_ranges
 from gtpsearch.indexer.store.proxies import lost_proxy_videos
 from gtpsearch.indexer.store.reader import Store, Video
-from gtpsearch.indexer.store.records import Tried, failed_analyses, side_file_analyses
+from gtpsearch.indexer.store.records import Tried, failed_analyses, lacking, side_file_analyses
 from gtpsearch.indexer.store.rough import rough_videos, searched_videos
 from gtpsearch.indexer.store.writer import StoreWriter
 
@@ -159,7 +159,7 @@ class Planner:
 
     def _lacking(self, numbers: range, analysis: Analysis) -> dict[int, Video]:
         makers = analysis.accepted_makers
-        videos = lacking_among(self._store, numbers, analysis.kind, makers, analysis.revision)
+        videos = lacking(self._store, analysis.kind, makers, analysis.revision, numbers)
         rough = rough_videos(self._store, videos) if videos and analysis.skips_rough else {}
         return {number: video for number, video in videos.items() if number not in rough}
 
@@ -198,7 +198,7 @@ class Planner:
 
     def _others_without(self, analysis: Analysis) -> Iterator[Video]:
         for numbers in number_ranges(self._store):
-            videos = lacking_among(self._store, numbers, analysis.kind, None, analysis.revision)
+            videos = lacking(self._store, analysis.kind, None, analysis.revision, numbers)
             sources = self._sources(videos)
             yield from (video for number, video in videos.items() if number not in sources)
 

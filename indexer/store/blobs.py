@@ -54,7 +54,11 @@ class Blobs:
         with self._explained("write", name):
             if not isinstance(target, Path):
                 _make_parent(target)
-                target.fs.put_file(str(file), target.path)
+                if target.fs.async_impl:  # An object store shows a file only once it is whole.
+                    target.fs.put_file(str(file), target.path)
+                else:
+                    target.fs.put_file(str(file), f"{target.path}.partial")
+                    target.fs.mv(f"{target.path}.partial", target.path)
                 return
             with replacing(target) as partial:
                 (shutil.copyfile if keep else shutil.move)(file, partial)
@@ -89,13 +93,18 @@ class Blobs:
             else:
                 source.fs.get_file(source.path, str(partial))
 
-    def names_in(self, name: str) -> list[str]:
-        """Of the files in a folder that has no others in it."""
+    def sizes_in(self, name: str) -> dict[str, int]:
+        """By name, of the files in a folder that has no others in it."""
         folder = self.root / name
         with self._explained("list", name):
             if isinstance(folder, Path):
-                return [path.name for path in folder.glob("*")]
-            return [path.rpartition("/")[2] for path, _ in objects_under(folder)]
+                sizes = {}
+                for file in folder.glob("*"):
+                    with suppress(FileNotFoundError):  # It has just been renamed or deleted.
+                        sizes[file.name] = file.stat().st_size
+            else:
+                sizes = {path: info["size"] for path, info in objects_under(folder)}
+        return {path.rpartition("/")[2]: size for path, size in sizes.items()}
 
     def delete(self, name: str) -> None:
         with self._explained("delete", name):

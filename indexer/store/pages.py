@@ -5,7 +5,7 @@ between pages.
 """
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias, TypeVar
 
 import sqlalchemy as sa
@@ -93,19 +93,3 @@ def videos_with_unread_names(store: Store) -> Iterator[int]:
         with store.connect() as connection:
             unread = connection.scalars(query.where(~is_read)).all()
         yield from unread
-
-
-def lacking_among(
-    store: Store, numbers: range, kind: str, makers: Collection[str] | None, revision: int
-) -> dict[int, Video]:
-    """The videos for which none of these makers, or nobody, has computed at least this revision."""
-    good = sa.exists().where(
-        analyses.c.kind == kind,
-        analyses.c.video == videos.c.number,
-        analyses.c.saved_us.is_not(None),
-        analyses.c.revision >= revision,
-        sa.true() if makers is None else analyses.c.maker.in_(makers),
-    )
-    query = sa.select(videos).where(videos.c.number.between(numbers[0], numbers[-1]), ~good)
-    with store.connect() as connection:
-        return {row.number: Video(*row) for row in connection.execute(query.where(IS_HELD))}

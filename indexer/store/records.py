@@ -50,14 +50,22 @@ def done(kind: str, format: int) -> sa.Subquery:
 
 
 def lacking(
-    store: Store, kind: str, makers: Collection[str] | None, revision: int
+    store: Store,
+    kind: str,
+    makers: Collection[str] | None,
+    revision: int,
+    among: range | None = None,
 ) -> dict[int, Video]:
     """The videos for which none of these makers, or nobody, has computed at least this revision."""
     with store.connect() as connection:
         rows = done(kind, store.format_in(connection))
         good = sa.select(rows.c.video).where(rows.c.revision >= revision)
         good = good if makers is None else good.where(rows.c.maker.in_(makers))
-        query = sa.select(videos).where(videos.c.number.not_in(good), IS_HELD)
+        query = sa.select(videos).where(IS_HELD)
+        if among is not None:
+            good = good.where(rows.c.video.between(among[0], among[-1]))
+            query = query.where(videos.c.number.between(among[0], among[-1]))
+        query = query.where(videos.c.number.not_in(good))
         return {row.number: Video(*row) for row in connection.execute(query)}
 
 

@@ -193,8 +193,8 @@ class StoreWriter:
             with self._transaction() as connection:
                 some = ids[first : first + _VIDEOS_PER_TRANSACTION]
                 connection.execute(videos.delete().where(videos.c.id.in_(some)))
-                mark = settings.update().filter_by(name=REMOVALS)
-                connection.execute(mark.values(value=uuid.uuid4().hex))
+                connection.execute(settings.delete().filter_by(name=REMOVALS))
+                connection.execute(settings.insert().values(name=REMOVALS, value=uuid.uuid4().hex))
         for video_id in ids:
             self._blobs.delete(proxy_video_name(video_id))
         dropped = set(ids)

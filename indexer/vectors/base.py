@@ -27,14 +27,16 @@ class VectorIndex(ABC):
         self._followed: ClipsState | None = None
         self._synced: ClipsState | None = None
 
-    def sync(self, *, wait: bool = True) -> None:
+    def sync(self, *, wait: bool = True) -> bool:
         """For the indexer: hold exactly the store's features, in the form best to search.
 
-        Unless it is to `wait`, long work on that form may go on in the background.
+        Unless it is to `wait`, long work on that form may go on in the background. Returns
+        whether all is done.
         """
         if (state := clips_state(self._store)) != self._synced:
             self._update(thorough=True)
             self._followed = self._synced = state
+        return True
 
     def follow(self) -> None:
         """Before a search: the same features, in whatever form is quickest to make."""
@@ -53,7 +55,7 @@ class VectorIndex(ABC):
 
     @abstractmethod
     def _update(self, *, thorough: bool) -> None:
-        """Add, replace and remove videos, going by `clips_saved`. From empty, this is a rebuild."""
+        """Add, replace and remove videos, by their times of saving. From empty, it rebuilds."""
 
     @abstractmethod
     def search(self, vector: Floats, count: int, among: Sequence[int] | None = None) -> list[Match]:

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
@@ -147,7 +148,11 @@ class Watcher:
                 schedule = Schedule(writer, self._options, listeners, quick=self._quick)
                 self._admit(schedule)
                 schedule.run(partial(self._admit, schedule))
-                vector_index.sync()
+                while not vector_index.sync(wait=False):  # It is being trained or tidied.
+                    time.sleep(0.2)
+                    self._admit(schedule)
+                    if self._under_way:
+                        schedule.run(partial(self._admit, schedule))
         finally:
             self.progress = None
             with self._lock:

@@ -19,6 +19,7 @@ from gtpsearch.indexer.sources.roots import Roots
 from gtpsearch.indexer.store.found import Found
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.writer import open_writer
+from gtpsearch.indexer.vectors.faiss import recent, upkeep
 from gtpsearch.indexer.watching import lookout, settling
 from gtpsearch.indexer.watching.watcher import Watcher, folders_to_watch
 from gtpsearch.query import Searcher
@@ -68,6 +69,16 @@ def test_new_changed_and_moved_files_are_followed(library, tmp_path, watching, c
     rested(watcher)
     assert computed == ["a.mp4", "b.MKV", "c.mp4", "a.mp4"]
     assert prune(library / "z.mkv").videos == 1  # It has let go of the lock.
+
+
+def test_new_files_do_not_wait_for_the_vector_index_to_be_trained(library, watching, monkeypatch):
+    monkeypatch.setattr(upkeep, "is_due", lambda parts, _: bool(parts))
+    monkeypatch.setattr(upkeep, "tidy", lambda *tools: wait_for(tools[-1], 120))
+    monkeypatch.setattr(recent, "MOST_ROWS", 0)
+    watching([library])
+    wait_for(lambda: len(names()) == 2, 30)
+    clock_video(library / "c.mp4", ticks(1), shade=60)
+    wait_for(lambda: "c.mp4" in names(), 30)
 
 
 def test_subtitles_that_come_or_go_later(library, watching, made_up_backbone):

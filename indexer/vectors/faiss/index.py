@@ -42,7 +42,7 @@ class FaissIndex(VectorIndex):
         self._next_fetch = time.monotonic() + _SECONDS_BETWEEN_FETCHES
         self._closed = threading.Event()
 
-    def sync(self, *, wait: bool = True) -> None:
+    def sync(self, *, wait: bool = True) -> bool:
         while True:
             if self._work and (wait or self._work.done()):
                 finished, self._work, self._synced = self._work, None, None
@@ -50,13 +50,14 @@ class FaissIndex(VectorIndex):
             if self._shelf.names() != self._names:
                 self._synced = None
             super().sync()
-            if not self._work and upkeep.is_due(self._parts, newest := self._shelf.newest):
+            shelf, newest = self._shelf, self._shelf.newest
+            if not self._work and shelf.is_saved and upkeep.is_due(self._parts, newest):
                 tools = flat_index_on(self._device), self._pause
                 self._work = self._background.submit(
-                    upkeep.tidy, self._shelf, self._parts, newest, *tools
+                    upkeep.tidy, shelf, self._parts, newest, *tools
                 )
             if not (self._work and wait):
-                return
+                return not self._work
 
     def follow(self) -> None:
         is_due = self._shelf.is_shared and time.monotonic() >= self._next_fetch
@@ -83,12 +84,13 @@ class FaissIndex(VectorIndex):
         return best_matches(Hits.joined(some), count)
 
     def _update(self, *, thorough: bool) -> None:
+        self._shelf.drop_leftovers()
         if thorough:
             self._shelf.fetch()
         missing = self._take_stock()
         is_whole = self._recent.hold(missing, self._times.saved_us)
         if not is_whole and not thorough and self._shelf.is_shared:
-            self._fetch_or_warn()
+            self._fetch_or_warn(again=True)
             is_whole = self._recent.hold(missing := self._take_stock(), self._times.saved_us)
         if not is_whole:
             # Whatever an indexer makes of the same videos takes the place of a search's.
@@ -123,10 +125,10 @@ class FaissIndex(VectorIndex):
         if coded:
             save()
 
-    def _fetch_or_warn(self) -> None:
+    def _fetch_or_warn(self, *, again: bool = False) -> None:
         """A search can do without, since it has the store."""
         try:
-            self._shelf.fetch(self._pause)
+            self._shelf.fetch(self._pause, again=again)
         except StoreError as error:
             _log.warning("The vector index was not fetched: %s", error)
 

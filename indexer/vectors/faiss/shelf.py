@@ -10,6 +10,7 @@ import logging
 import mmap
 import os
 import threading
+import time
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
@@ -21,6 +22,8 @@ from gtpsearch.indexer.vectors.faiss.quantiser import Pause, Quantiser
 from gtpsearch.indexer.vectors.faiss.segment import Segment
 
 Opened = TypeVar("Opened", Quantiser, Segment)
+
+_ABANDONED_SECONDS = 3600
 
 _log = logging.getLogger(__name__)
 
@@ -41,6 +44,11 @@ class Shelf:
     @property
     def is_shared(self) -> bool:
         return self._blobs is not None
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether nothing is in memory only. Otherwise no file is deleted or published."""
+        return not self._unsaved
 
     @property
     def newest(self) -> Quantiser | None:
@@ -84,8 +92,16 @@ class Shelf:
         for name in names:
             for held in (self.segments, self.quantisers, self._unsaved):
                 held.pop(name, None)
-            with contextlib.suppress(OSError):
-                delete_unless_open(self._folder / name)
+            if self.is_saved and os.access(self._folder / name, os.R_OK):  # Or it may be sound.
+                with contextlib.suppress(OSError):
+                    delete_unless_open(self._folder / name)
+
+    def drop_leftovers(self) -> None:
+        """Files that a killed process was writing."""
+        with contextlib.suppress(OSError):
+            for path in self._folder.glob(".*.partial"):
+                if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
+                    path.unlink()
 
     def drop_outdated(self) -> None:
         """The files of earlier versions, and quantisers that no segment needs.
@@ -96,28 +112,30 @@ class Shelf:
         self.drop([name for name, one in self.quantisers.items() if one not in needed])
         self.drop([path.name for path in self._folder.glob("*.faiss")])
 
-    def fetch(self, pause: Pause = lambda: None) -> None:
-        """The published files that this process has not had."""
+    def fetch(self, pause: Pause = lambda: None, *, again: bool = False) -> None:
+        """The published files that this process has not had, or `again` those that it has lost."""
         if self._blobs is None:
             return
         with self._fetching:
-            self._fetched |= self.names()
+            self._fetched = self.names() | (set() if again else self._fetched)
             folder = self._folder
             # It lists them anew for each, since the indexer may have joined some meanwhile.
-            while new := _in_order(set(self._blobs.names_in(folder.name)) - self._fetched):
+            while new := _in_order(self._blobs.sizes_in(folder.name).keys() - self._fetched):
                 pause()
                 self._blobs.get(f"{folder.name}/{new[0]}", folder / new[0])
                 self._fetched.add(new[0])
 
     def publish(self) -> None:
         """Make the published files those that are open. New ones go up before old ones go."""
-        if self._blobs is None or self._unsaved:
+        if self._blobs is None or not self.is_saved:
             return
-        folder, wanted = self._folder, {*self.quantisers, *self.segments}
-        published = set(self._blobs.names_in(folder.name))
-        for name in _in_order(wanted - published):
+        folder = self._folder
+        wanted = {name: one.centres.nbytes for name, one in self.quantisers.items()}
+        wanted |= {name: one.memory.nbytes for name, one in self.segments.items()}
+        published = self._blobs.sizes_in(folder.name)
+        for name in _in_order({name for name, _ in wanted.items() - published.items()}):
             self._blobs.put(f"{folder.name}/{name}", folder / name, keep=True)
-        for name in published - wanted:
+        for name in published.keys() - wanted:
             self._blobs.delete(f"{folder.name}/{name}")
 
     def _opened(
@@ -132,6 +150,8 @@ class Shelf:
                 opened[name] = before.get(name) or read(name, memoryview(self._mapped(name)))
             except FileNotFoundError:
                 continue
+            except OSError as error:
+                _log.warning("Cannot read %s: %s.", self._folder / name, error.strerror)
             except ValueError:
                 _log.warning("The vector index %s is damaged. Rebuilding it.", self._folder / name)
         return opened

@@ -4,6 +4,7 @@ It works from the codes alone, and only adds files. Each takes the place of olde
 appears, so searches go on meanwhile, and work that is cut short is not lost.
 """
 
+import logging
 import math
 from collections.abc import Sequence
 
@@ -29,6 +30,8 @@ FULL_CODES = 500_000
 _LEAST_PER_CLUSTER, _MOST_PER_CLUSTER = 128, 512
 _MOST_DEAD_SHARE = 0.08
 
+_log = logging.getLogger(__name__)
+
 
 def is_due(parts: Sequence[Part], quantiser: Quantiser | None) -> bool:
     return _is_outgrown(parts, quantiser) or bool(_groups(parts, quantiser))
@@ -38,9 +41,12 @@ def tidy(
     shelf: Shelf, parts: Sequence[Part], quantiser: Quantiser | None, flat: FlatIndex, pause: Pause
 ) -> None:
     if _is_outgrown(parts, quantiser):
+        _log.info("Clustering the vector index for %s clips. Searches go on.", f"{_size(parts):,}")
         quantiser = _trained(parts, flat, pause)
         shelf.put(quantiser.name, [quantiser.centres.data])
     for group in _groups(parts, quantiser):
+        if not shelf.is_saved:  # It would only move the index into memory.
+            return
         pause()
         own = _suited(quantiser, _size(group))
         coded = Coded.joined([_filed(part, own, flat, pause) for part in group])

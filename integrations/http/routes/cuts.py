@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Path, Query
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, HTTPException, Path, Query
+from fastapi.responses import FileResponse, RedirectResponse, Response
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.timeline import MAX_PICKS, clip_at, clip_span, seconds_of
@@ -65,11 +65,8 @@ def cut_routes(library: Library) -> APIRouter:
     def summarize(video_id: str, request: SummaryRequest) -> SummaryInfo:
         """Make a summary of a video from its proxy video."""
         made, path = summarized(library.video(video_id), request)
-        asked = urlencode(request.model_dump(exclude_none=True))
         return SummaryInfo(
-            url=f"{API}/videos/{made.id}/summaries/{path.stem.rpartition('-')[2]}?{asked}".rstrip(
-                "?"
-            ),
+            url=f"{API}/videos/{made.id}/summaries/{_summary_name(path.stem, request)}",
             clips=list(made.clips),
             spans=list(made.spans),
             chapters=list(made.chapters),
@@ -84,15 +81,25 @@ def cut_routes(library: Library) -> APIRouter:
         digest: Annotated[str, Path(pattern="^[0-9a-f]{10}$")],
         query: str | None = None,
         length: str | None = None,
-    ) -> FileResponse:
+    ) -> Response:
         """A summary's MP4. Take the URL from its answer. A node that lacks it makes it again."""
         video = library.video(video_id)
         if not (path := summary_path(cache.folder, video.id, digest)).exists():
-            _, path = summarized(video, SummaryRequest(query=query, length=length))
+            request = SummaryRequest(query=query, length=length)
+            if (made := summarized(video, request)[1]) != path:  # It was indexed again since.
+                if query is None and length is None:  # Earlier versions' URLs said nothing.
+                    raise HTTPException(404, "This summary is no longer kept. Ask for it again.")
+                return RedirectResponse(_summary_name(made.stem, request))
         # The name tells the content, so ranges from different nodes fit together.
         return FileResponse(path, media_type="video/mp4", headers={"ETag": f'"{path.name}"'})
 
     return router
+
+
+def _summary_name(stem: str, request: SummaryRequest) -> str:
+    """The end of its URL: the digest in its file's name, and what it was asked for with."""
+    asked = urlencode(request.model_dump(exclude_none=True))
+    return f"{stem.rpartition('-')[2]}?{asked}".rstrip("?")
 
 
 def _span(text: str) -> Clip:

@@ -30,14 +30,14 @@ def node(database, tmp_path, monkeypatch):
         store.close()
 
 
-@pytest.mark.parametrize("place", ["s3", "folder"])
+@pytest.mark.parametrize("place", ["s3", "", "file://"])
 def test_nodes_fetch_the_index_and_build_nothing(
     place, database, bucket, node, tmp_path, monkeypatch
 ):
     def has_caught_up():
         return best(vectors, 5) == 5 and files(store).keys() == files(writer.store).keys()
 
-    blobs = locate_place(bucket if place == "s3" else tmp_path / "blobs")
+    blobs = locate_place(bucket if place == "s3" else f"{place}{tmp_path}/blobs")
     with open_writer(database, blobs) as writer, FaissIndex(writer.store) as indexer:
         add_videos(writer, range(1, 13))
         indexer.sync()
@@ -47,6 +47,9 @@ def test_nodes_fetch_the_index_and_build_nothing(
             encode = Coded.of
             patch.delattr(Coded, "of")
             assert has_caught_up()
+            for path in files(store).values():
+                path.unlink()
+            wait_for(has_caught_up)
             patch.setattr(Coded, "of", encode, raising=False)
             add_videos(writer, [13, 14])  # It need not wait for the indexer.
             assert best(vectors, 14) == 14
@@ -54,7 +57,10 @@ def test_nodes_fetch_the_index_and_build_nothing(
             indexer.sync()
             wait_for(has_caught_up)
         folder = f"vectors-{store.setting('id')}"
-        assert set(store.blobs.names_in(folder)) == files(writer.store).keys()
+        (store.blobs.root / folder / next(iter(files(store)))).write_bytes(b"cut short")
+        FaissIndex(writer.store).sync()
+        sizes = {name: path.stat().st_size for name, path in files(writer.store).items()}
+        assert store.blobs.sizes_in(folder) == sizes
 
 
 def test_a_node_that_cannot_fetch_builds_its_own(database, bucket, node, monkeypatch, caplog):

@@ -1,5 +1,7 @@
 """The FAISS index as it grows, shrinks and is damaged."""
 
+import errno
+import os
 import shutil
 import threading
 
@@ -116,13 +118,39 @@ def test_damaged_codes_and_labels_give_no_wrong_match(writer):
             path.unlink()
             data.tofile(path)
     remove_videos(writer, range(1, 21, 3))  # So that they are rewritten too.
-    for match in synced(writer).search(query(3), 20):
+    matches = synced(writer).search(query(3), 20)
+    assert len(matches) > 5
+    for match in matches:
         assert footage(match.video)[match.clip] @ query(3) == pytest.approx(match.cosine, abs=1e-4)
 
 
 def test_a_store_that_cannot_be_written_is_searched_from_memory(writer):
     (writer.store.folder / f"vectors-{writer.store.setting('id')}").touch()
     assert best(synced(writer), 3) == 3
+
+
+def test_a_full_disk_loses_no_file(writer, monkeypatch, caplog):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left")
+
+    with FaissIndex(writer.store) as vectors:
+        vectors.follow()
+        before = files(writer.store)
+        monkeypatch.setattr("os.fsync", full)
+        vectors.sync()
+        assert best(vectors, 3) == 3
+    assert files(writer.store) == before
+    assert "No space left" in caplog.text
+
+
+def test_what_a_killed_process_was_writing_is_deleted_later(writer):
+    synced(writer)
+    old, new = (next(iter(files(writer.store).values())).with_name(f".{n}.partial") for n in "ab")
+    old.touch()
+    new.touch()
+    os.utime(old, (0, 0))
+    synced(writer)
+    assert (old.exists(), new.exists()) == (False, True)
 
 
 def test_a_database_restored_from_a_backup(writer, tmp_path):

@@ -104,6 +104,9 @@ def test_a_summarys_url_works_on_a_node_with_another_cache(client, video, tmp_pa
     for url, first in zip(urls, made, strict=True):
         rest = fetch(other, url, headers={"Range": "bytes=9-", "If-Range": first.headers["etag"]})
         assert (rest.status_code, rest.content) == (206, first.content[9:])
+    folder = urls[0].rpartition("/")[0]
+    assert fetch(other, f"{folder}/0123456789").status_code == 404
+    assert fetch(other, f"{folder}/0123456789?length=4s").content == made[1].content
 
 
 def test_moments_lengths_heights_and_cuts_of_any_range(client, video, tmp_path):

@@ -89,7 +89,6 @@ def upgrade() -> None:
     for column in ("size_bytes", "modified_ns", "speech_model"):
         op.drop_column("tracks", column)
     op.drop_column("videos", "head")
-    op.execute("INSERT INTO settings (name, value) VALUES ('removals', '')")
     word_index.rebuild(op.get_bind())
 
 
