@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.fitting.material import json_lines
 from benchmarks.fitting.searches import probes_of
-from benchmarks.scale.queries import SENTENCES, SIZES, in_turn
+from benchmarks.scale.queries import SENTENCES, SIZES, in_turn, sync
 from benchmarks.scale.store import Mixer, add_video
 from gtpsearch.gtp.runtimes.on_numpy import Floats, one_blas_thread
 from gtpsearch.indexer.store.clips import read_features
@@ -95,8 +95,8 @@ def changes(folder: Path, proxy_video: Path) -> None:
         print(f"{folder.name}: opening takes {timed(searcher.follow)}")
         before = set(folder.glob("vectors-*/*"))
         for name, change in (("Adding", save), ("Refining", save), ("Removing", remove)):
-            change()
-            print(f"  {name}: indexer {timed(indexer.sync)}, searcher {timed(searcher.follow)}")
+            costs = map(timed, (change, indexer.sync, searcher.follow))
+            print("  {}: store {}, indexer {}, searcher {}".format(name, *costs))
         print(f"  {len(before & set(folder.glob('vectors-*/*')))} of {len(before)} files untouched")
 
 
@@ -105,6 +105,7 @@ def main(data: Path, work: Path) -> None:
     texts = list(dict.fromkeys(texts))[: SENTENCES + 5]
     scans(work, {text: one.direction for text, one in zip(texts, probes_of(texts), strict=True)})
     for name in SIZES:
+        print(f"{name}: a new process that finds the index up to date: {sync(work / name, 0.05)}")
         changes(work / name, work / "proxies/1800.mp4")
 
 

@@ -30,6 +30,9 @@ class Case:
 class ExactIndex(VectorIndex):
     """Each video's nearest clip to each of some vectors, from one pass over the store."""
 
+    least = MAX_RESULTS
+    """It gives at least so many videos, however few a search asks for."""
+
     def __init__(self, store: Store, vectors: Sequence[Floats]) -> None:
         super().__init__(store)
         self._places = {key: n for n, key in enumerate({vector.tobytes() for vector in vectors})}
@@ -46,10 +49,9 @@ class ExactIndex(VectorIndex):
                 self._clips[number] = features.clips[own.argmax(0)]
 
     def search(self, vector: Floats, count: int, among: Sequence[int] | None = None) -> list[Match]:
-        """Always as many as a search may ever ask for."""
-        place = self._places[vector.tobytes()]
+        place, count = self._places[vector.tobytes()], max(count, self.least)
         numbers = np.arange(1, len(self._cosines)) if among is None else np.array(among)
-        best = numbers[np.argsort(-self._cosines[numbers, place])[:MAX_RESULTS]].tolist()
+        best = numbers[np.argsort(-self._cosines[numbers, place])[:count]].tolist()
         return [Match(n, int(self._clips[n, place]), float(self._cosines[n, place])) for n in best]
 
     def _update(self, *, thorough: bool) -> None:
@@ -84,4 +86,8 @@ def overlap(folder: Path, cases: Mapping[str, Case]) -> None:
         index.follow()
         exact = ExactIndex(store, vectors_in(cases))
         for name, case in cases.items():
-            report(name, top_tens(store, index, case), top_tens(store, exact, case))
+            exact.least = MAX_RESULTS
+            wanted = top_tens(store, exact, case)
+            report(name, top_tens(store, index, case), wanted)
+            exact.least = 0
+            report("with a perfect index", top_tens(store, exact, case), wanted)

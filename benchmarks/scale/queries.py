@@ -21,7 +21,7 @@ import numpy as np
 
 from benchmarks import stock_query
 from benchmarks.fitting.material import json_lines
-from benchmarks.measure import measure
+from benchmarks.measure import Cost, measure
 from benchmarks.scale.overlap import Case, overlap
 from benchmarks.scale.pictures import real_videos
 from benchmarks.scale.store import write_large_store
@@ -40,7 +40,7 @@ COLD_RUNS = 5
 UNWANTED = ("people", "text on the screen", "a cartoon", "indoors", "a car")
 
 _ONE_HELD_OUT_IN = 150
-_BUILD = """
+_SYNC = """
 import sys
 from gtpsearch.indexer.store.writer import open_writer
 from gtpsearch.indexer.vectors import open_vector_index
@@ -75,11 +75,15 @@ def split(videos: Sequence[Halves]) -> tuple[Halves, Halves]:
     return np.concatenate(kept), np.stack([rows[0] for rows in videos[::_ONE_HELD_OUT_IN]])
 
 
+def sync(folder: Path, every_seconds: float = 2) -> Cost:
+    return measure(sys.executable, "-c", _SYNC, folder, every_seconds=every_seconds)
+
+
 def prepare(folder: Path, data: Path, real: Halves, clips: int) -> None:
     if not folder.exists():
         write_large_store(folder, data, real, clips)
     if not any(folder.glob("vectors-*/*")):
-        print(f"Building its vector index: {measure(sys.executable, '-c', _BUILD, folder)}")
+        print(f"Building its vector index: {sync(folder)}")
     sizes = [path.stat().st_size for path in folder.glob("vectors-*/*")]
     print(f"{folder.name}: {sum(sizes) / clips:.1f} bytes for each clip, in {len(sizes)} files")
 

@@ -16,11 +16,11 @@ from gtpsearch.indexer.vectors.faiss.parts import Part
 from gtpsearch.indexer.vectors.faiss.quantiser import Quantiser
 from gtpsearch.indexer.vectors.faiss.segment import Hits, Mask, Numbers
 
-CLUSTERS_SCANNED = 1000
+CLUSTERS_SCANNED = 700
 """So many of a quantiser that was trained for the present size, and as many codes of any other."""
 
 # Codes err by about a tenth of the spread of a query's cosines. So clips that come this close to
-# their video's best are checked too, and so are a few more videos than were asked for.
+# their video's best are checked too, and so are twice as many videos as were asked for.
 _CLOSE_SHARE = 0.2
 _CLIPS_CHECKED = 8
 _SPARE_VIDEOS = 10
@@ -32,7 +32,7 @@ def checked_hits(
     store: Store, parts: Sequence[Part], vector: Floats, count: int, allowed: Mask
 ) -> Hits:
     """With exact cosines, for at least `count` videos if as many are `allowed`."""
-    coder, wanted = load_coder(), count + _SPARE_VIDEOS
+    coder, wanted = load_coder(), 2 * count + _SPARE_VIDEOS
     hits = coded_hits(parts, vector, wanted, allowed)
     firsts, ranks = _places_in_video(hits.videos)
     close = _CLOSE_SHARE * np.linalg.norm(vector @ coder.for_queries * coder.spreads)
