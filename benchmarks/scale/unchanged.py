@@ -38,7 +38,7 @@ _FACTS = {"duration_seconds": 2, "width": 1280, "height": 720, "fps": 30, "has_s
 _COMMAND = """
 from gtpsearch.indexer.vectors import VectorIndex
 from gtpsearch.integrations.cli import main
-VectorIndex.sync = lambda self, **_: None
+VectorIndex.sync = lambda self, **_: True
 main()
 """
 
