@@ -73,7 +73,7 @@ def scans(work: Path, directions: dict[str, Floats]) -> None:
 def changes(folder: Path, proxy_video: Path) -> None:
     """To an hour-long video, as an indexer and then an open searcher catch up with it."""
 
-    def timed(step: Callable[[], None]) -> str:
+    def timed(step: Callable[[], object]) -> str:
         started = time.perf_counter()
         step()
         return f"{1000 * (time.perf_counter() - started):.0f} ms"
@@ -95,8 +95,8 @@ def changes(folder: Path, proxy_video: Path) -> None:
         print(f"{folder.name}: opening takes {timed(searcher.follow)}")
         before = set(folder.glob("vectors-*/*"))
         for name, change in (("Adding", save), ("Refining", save), ("Removing", remove)):
-            costs = map(timed, (change, indexer.sync, searcher.follow))
-            print("  {}: store {}, indexer {}, searcher {}".format(name, *costs))
+            print(f"  {name}: store {timed(change)}", end=", ")
+            print(f"indexer {timed(indexer.sync)}, searcher {timed(searcher.follow)}")
         print(f"  {len(before & set(folder.glob('vectors-*/*')))} of {len(before)} files untouched")
 
 

@@ -134,7 +134,7 @@ def warm(folders: Sequence[Path], texts: Sequence[str], out: Path) -> None:
     sides: dict[str, Callable[[str], object]] = {"stock": stock_query.load()}
     for folder in folders:
         searcher = Searcher(folder)
-        kinds = {
+        kinds: dict[str, dict[str, Any]] = {
             "plain": {},
             "one --not": {"not_": ""},
             "half": {"filters": Filters(folder=folder / "videos/1")},
