@@ -16,7 +16,7 @@ from gtpsearch.indexer.store.rough import rough_videos
 
 @dataclass(frozen=True)
 class Status:
-    """The fields are the keys of `status --json`."""
+    """The fields are keys of `status --json`."""
 
     store: str
     blobs: Location

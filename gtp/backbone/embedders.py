@@ -5,6 +5,7 @@ Unless `exact`, a CPU that is fast at int8 uses that, and a GPU embeds pictures 
 
 import logging
 from collections.abc import Callable, Sequence
+from importlib.metadata import version
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,3 +77,11 @@ def picture_embedder(
 
 def uses_int8(device: str, exact: bool = False) -> bool:
     return runs_on_onnx(device) and not exact and onnx_towers.int8_is_fast_here()
+
+
+def describe_runtime(device: str) -> str:
+    if runs_on_onnx(device):
+        return (
+            f"ONNX Runtime {version('onnxruntime')}, {'int8' if uses_int8(device) else 'float32'}"
+        )
+    return f"torch {version('torch')}, {'float32' if device == CPU else 'float16 for pictures'}"

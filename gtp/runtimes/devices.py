@@ -28,6 +28,15 @@ def resolve_device(device: object) -> str:
     return f"cuda:{gpus[0]}" if name == "cuda" and gpus[0] else name
 
 
+def describe_device(device: str) -> str:
+    """What "auto" resolved to, with the card's name, or with the reason why it is no GPU."""
+    if device == CPU:
+        return f"cpu ({_why_not(0)})"
+    import torch
+
+    return f"{device} ({torch.cuda.get_device_name(device)})"
+
+
 def gpu_number(device: str) -> int | None:
     """The 1 of "cuda:1"."""
     if not (found := re.fullmatch(r"auto|cuda(?::([0-9]{1,3}))?", device)) and device != CPU:

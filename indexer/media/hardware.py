@@ -9,14 +9,22 @@ from av.codec.hwaccel import HWAccel, hwdevices_available
 _KINDS = ("videotoolbox", "cuda", "d3d11va", "vaapi")
 
 
-@cache
 def hardware_decoder() -> HWAccel | None:
     """It hands a stream that it cannot decode back to software."""
+    return HWAccel(kind, allow_software_fallback=True) if (kind := _working_kind()) else None
+
+
+def describe_decoder() -> str:
+    how = f"{kind} for HD, otherwise software" if (kind := _working_kind()) else "software"
+    return f"FFmpeg {av.ffmpeg_version_info} (PyAV {av.__version__}), {how}"
+
+
+@cache
+def _working_kind() -> str | None:
     for kind in (kind for kind in _KINDS if kind in hwdevices_available()):
-        decoder = HWAccel(kind, allow_software_fallback=True)
         try:
-            av.CodecContext.create("h264", "r", decoder)  # This opens the device.
+            av.CodecContext.create("h264", "r", HWAccel(kind))  # This opens the device.
         except av.FFmpegError:
             continue
-        return decoder
+        return kind
     return None

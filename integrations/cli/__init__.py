@@ -15,6 +15,7 @@ from gtpsearch.integrations.cli import (
     collections,
     index,
     labels,
+    machine,
     mcp,
     prune,
     serve,
@@ -34,6 +35,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.callback()(machine.options)
 app.command("index")(index.command)
 app.command("query")(query.command)
 app.command("summarize")(summarize.command)

@@ -1,12 +1,14 @@
 """`gtpsearch status`."""
 
 from collections.abc import Sequence
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich import filesize
 
 from gtpsearch.gtp.timeline import clock
+from gtpsearch.integrations.cli.machine import machine, machine_rows
 from gtpsearch.integrations.cli.options import JsonOption, StoreOption
 from gtpsearch.integrations.cli.terminal import show, show_json, show_table, tell
 from gtpsearch.integrations.reports.display import counted
@@ -24,23 +26,24 @@ def command(
         bool, typer.Option("--check", help="Read all of it, and fail if any of it is damaged.")
     ] = False,
 ) -> None:
-    """Show what the store holds."""
+    """Show what the store holds, and the runtime, device and decoder in use."""
     from gtpsearch.indexer.status import status
     from gtpsearch.indexer.store.reader import Store
 
     with Store(store) as opened:
         found = status(opened, check=check)
+    in_use = {"version": version("gtpsearch"), **machine()}
     if as_json:
-        show_json(found)
+        show_json(vars(found) | in_use)
     else:
-        _show_status(found)
+        _show_status(found, in_use)
     if check and found.damaged:
         raise typer.Exit(1)
     if check:
         tell("No damage was found.")
 
 
-def _show_status(found: "Status") -> None:
+def _show_status(found: "Status", in_use: dict[str, str]) -> None:
     rows = {
         "Store": found.store,
         "Proxy videos in": found.blobs,
@@ -57,7 +60,7 @@ def _show_status(found: "Status") -> None:
         ("Folder", f"{path}, without {', '.join(exclude)}" if exclude else path)
         for path, exclude in found.folders.items()
     ]
-    show_table(["", ""], [*rows.items(), *folders])
+    show_table(["", ""], [*rows.items(), *folders, *machine_rows(in_use)])
     _show_some("searchable, but rough until the full pass of `gtpsearch index`", found.rough)
     _show_some("offline, and still searchable", found.offline)
     _show_some("missing, and searchable until `gtpsearch prune`", found.missing)
