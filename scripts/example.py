@@ -1,7 +1,6 @@
 """The example results page, over a real OpenSearch. `scripts/demo-plugin` starts it."""
 
 import contextlib
-import shutil
 import signal
 import sys
 import threading
@@ -12,10 +11,9 @@ from pathlib import Path
 
 import httpx
 
-from gtpsearch.indexer import index
 from gtpsearch.integrations.http.defaults import PROXY_PORT
 from scripts.opensearch import opensearch
-from scripts.samples import write_samples
+from scripts.progress import showing_progress
 from scripts.servers import listening
 
 _PAGE = Path(__file__).parents[1] / "docs/example/index.html"
@@ -62,21 +60,14 @@ def example(store: Path, corpus: Path, micromamba: str) -> Iterator[tuple[str, s
         yield page, proxy
 
 
-def main(folder: Path) -> None:
-    if (micromamba := shutil.which("micromamba")) is None:
-        sys.exit("This needs micromamba, with which it installs OpenSearch from conda-forge.")
-    if not (corpus := folder / "corpus").exists():
-        write_samples(corpus)
-    index(corpus, store=folder / "store")
+def main(store: Path, corpus: Path) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    print("Starting OpenSearch and the search proxy ...", flush=True)
-    with (
-        contextlib.suppress(KeyboardInterrupt),
-        example(folder / "store", corpus, micromamba) as (page, proxy),
-    ):
+    with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
+        with showing_progress(lambda: "Installing OpenSearch, and waiting for both to start"):
+            page, proxy = stack.enter_context(example(store, corpus, "micromamba"))
         print(f"Open {page}/?q=a+rocket (the search proxy is {proxy}). Ctrl-C stops.", flush=True)
         threading.Event().wait()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute())
+    main(Path(sys.argv[1]).absolute(), Path(sys.argv[2]).absolute())
