@@ -13,12 +13,18 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class Line:
-    """Words, said from `start` to `end` in seconds. Only subtitles and speech have times."""
+    """A piece of text that belongs to a video, such as one subtitle or its file's name."""
 
     kind: Kind
+    """Where the text comes from: "subtitle", "speech" (recognised speech), "title" or "tag" (the
+    file's metadata), "name" (the file's name) or "folder" (its folders' names).
+    """
     text: str
+    """The text, on one line."""
     start: float | None = None
+    """When it starts, in seconds. It is None for all but subtitles and speech."""
     end: float | None = None
+    """When it ends, in seconds. It is None for all but subtitles and speech."""
 
 
 def tidy(lines: Iterable[Line]) -> list[Line]:

@@ -27,11 +27,24 @@ def prune(
     offline: bool = False,
     dry_run: bool = False,
 ) -> PruneReport:
-    """Forget the files and folders under `paths`, or without any, the files that are missing.
+    """Remove videos from a store. The original files are never changed or deleted.
 
-    Files on a drive that seems to be unplugged are kept, unless `offline`. One on the web is kept
-    unless its server says that it is gone. A video goes, with its proxy video, thumbnails and
-    features, once no file holds it.
+    A video's features, proxy video and thumbnails are deleted once the store has no other copy of
+    its file.
+
+    - `paths`: one or more files, folders or addresses. Everything under them is removed, whether or
+      not it still exists. Without `paths`, only files that have gone missing are removed. A video
+      on the web counts as missing only if its server says that it is gone.
+    - `store`: the store's folder, or its `postgresql://` URL. The default is `GTPSEARCH_STORE`, or
+      else a folder in your user's data folder.
+    - `offline`: without `paths`, also remove files whose drive seems to be unplugged.
+    - `dry_run`: only report what would be removed.
+
+    Returns a `PruneReport`.
+
+    Raises `InputError` if the store has nothing under one of the `paths`, and then removes nothing.
+    Raises `StoreError` if the store is missing or damaged, or another process is indexing or
+    pruning it.
     """
     roots = None if paths is None else locate_all(paths)
     with Store(store) as opened:

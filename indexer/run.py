@@ -71,11 +71,53 @@ def index(
     subtitle_encoding: str | None = None,
     check: bool = False,
 ) -> IndexReport:
-    """Add the videos in these files and folders to a store, which is created if need be.
+    """Add videos to a store, so that they can be searched. The store is created if need be.
 
-    Without `paths` or a `manifest`, bring all of the store's folders and files up to date. The
-    options are those of `gtpsearch index`, and a `manifest` may also be a mapping or pairs of id
-    and address. A bad file is logged, reported and remembered, and the run goes on.
+    Only what is missing is computed. A quick pass first makes every video searchable, and a full
+    pass then refines it. A file that cannot be read is logged and skipped, and the run goes on.
+
+    - `paths`: one or more video files, folders, or addresses such as `s3://` and `https://`. The
+      store remembers the folders. With neither `paths` nor `manifest`, everything that it was given
+      before is brought up to date.
+    - `store`: the store's folder, or its `postgresql://` URL. The default is `GTPSEARCH_STORE`, or
+      else a folder in your user's data folder.
+    - `exclude`: one or more patterns of files and folders to leave out, such as "*.gif" or "raw".
+    - `retry_failed`: try again the files that failed before, even if they have not changed.
+    - `transcribe`: recognise speech and make it searchable. This needs the `speech` extra.
+    - `speech_model`: the Whisper model for `transcribe`, as a Hugging Face name or a folder.
+    - `exact`: turn off the shortcuts that save time, such as int8 arithmetic. It runs at about a
+      third of the speed. Files under `paths` that were indexed without it are computed again.
+    - `stall_seconds`: skip a file if decoding it makes no progress for this long.
+    - `proxy_height`: the short side, in pixels, of the proxy videos: the small copies that
+      thumbnails are cut from. It is an even number from 32 to 1,080, and 240 in a new store. The
+      store remembers it, and the copies of videos under `paths` are made again.
+    - `head`: the file of a trained head (the network that picks a thumbnail's clips) for the store
+      to use from now on, or "shipped" for the one in the package.
+    - `vectors`: where the store keeps its vector index from now on: the URL of an Elasticsearch or
+      OpenSearch server, or "faiss" for local files, as in a new store.
+    - `blobs`: where a new store keeps its proxy videos, such as `s3://bucket/folder`. The default
+      is the store's folder.
+    - `device`: where the models run: "cpu", "cuda", "cuda:1" and so on, or "auto" for a GPU if
+      there is one.
+    - `ray_address`: the `HOST:PORT` of a Ray cluster to compute on, or "auto". By default the work
+      is done on this machine, in child processes.
+    - `on_progress`: a function that is called with an `IndexProgress` as the work goes on.
+    - `quick`: stop after the quick pass. Thumbnails are rows of stills until a later call does the
+      full pass. It cannot be combined with `transcribe`.
+    - `manifest`: videos to index under your own ids, by which a `Hook` can find them. Give a file
+      of JSON lines with the keys "id" and "url", or a mapping or pairs of id and address.
+    - `allow_origin`: one or more other origins that redirects and playlists may lead to, such as
+      `https://*.example.com`. By default they must stay on the origin of the video's address.
+    - `subtitle_encoding`: the encoding of subtitle files that are not Unicode, such as "cp1252".
+      Without it, such files are skipped.
+    - `check`: first read the whole store and repair any damage that can be repaired. Without it,
+      only damage that is quick to find is repaired.
+
+    Returns an `IndexReport`.
+
+    Raises `InputError` if an argument is invalid, a path neither exists nor is in the store, or
+    there is nothing to index or update. Raises `ModelError` if a model cannot be loaded, and
+    `StoreError` if the store cannot be written or another process is indexing or pruning it.
     """
     patterns, reach = exclusions(exclude), Reach.of(allow_origin, stall_seconds)
     if whole_store := paths is None and manifest is None:

@@ -33,21 +33,34 @@ _MOST_ROWS = 2**31 - 1
 
 @dataclass(frozen=True)
 class IndexedVideo:
-    """`date` is when it was recorded, or else when its file was last changed.
-
-    `offline` and `rough` are as in a `Result`.
-    """
+    """A video in the store, as `Searcher.videos` lists it."""
 
     id: str
+    """The video's id. It is a hash of the file's content, so it survives a move or a rename."""
     path: Location
+    """The video's file: a `pathlib.Path`, or a `upath.UPath` for an address such as `s3://`."""
     duration: float
+    """The length of the whole video, in seconds."""
     width: int
+    """The width of its picture, in pixels."""
     height: int
+    """The height of its picture, in pixels."""
     fps: float
+    """Its frames per second."""
     has_sound: bool
+    """Whether it has a sound track."""
     date: datetime
+    """When it was recorded or, if that is unknown, when its file was last changed. It is in this
+    machine's time zone.
+    """
     offline: bool
+    """Whether the video's file cannot be reached now. Searches and thumbnails still work. A file at
+    an address is not checked.
+    """
     rough: bool
+    """Whether the video has had only the quick pass of indexing. If so, its thumbnails are rows of
+    stills, and their times may be several seconds off.
+    """
 
 
 def list_videos(store: Store, filters: Filters, offset: int, k: int | None) -> list[IndexedVideo]:

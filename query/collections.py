@@ -38,10 +38,21 @@ class Collection:
 
 
 class Collections(MutableMapping[str, Sequence[Cut]]):
-    """A dictionary from names to cuts, whose every change is saved at once. Case does not count.
+    """A store's named lists of cuts, used like a dictionary. Get it from `Searcher.collections`.
 
-    Cuts are tied to a video's content, so they follow a file that is moved and indexed again. They
-    stay when it is pruned, and work again once it is back.
+    Every change is saved in the store at once. Upper and lower case in a name are treated alike.
+
+    - `collections[name]`: gives the collection as a tuple of `Cut`.
+    - `collections[name] = items`: makes the collection, or replaces all of its cuts. It takes the
+      same items as `add`, and raises the same errors.
+    - `del collections[name]`: deletes the collection. No video is touched.
+    - `list(collections)`: gives the names in alphabetical order.
+
+    A cut refers to its video by id, so it follows a file that is moved and indexed again. It stays
+    when the video is pruned, and works again once the video is back.
+
+    Reading or deleting an unknown name raises an error that is both a `KeyError` and an
+    `InputError`.
     """
 
     def __init__(self, store: Store) -> None:
@@ -64,7 +75,18 @@ class Collections(MutableMapping[str, Sequence[Cut]]):
         table.delete(self._store, self._row(name))
 
     def add(self, name: str, items: Iterable[Cut | Result]) -> tuple[Cut, ...]:
-        """Put cuts or results at the end, and give all its cuts. A new name makes a collection."""
+        """Append cuts to a collection. Cuts that another program adds at the same time are kept.
+
+        - `name`: the collection's name. A new name makes a new collection.
+        - `items`: any mix of `Cut` and `Result`. A result gives a cut for each of its `moments` if
+          it was found with those, and otherwise for each of its `spans`.
+
+        Returns all of the collection's cuts.
+
+        Raises `InputError` if the name, a note or a range is invalid, a video is unknown, or there
+        would be more than 1,000 cuts. Raises `StoreError` if the store is read-only, or has format
+        1 and must first be upgraded by `index`.
+        """
         cuts = cuts_of(items)
         return self.change(name, lambda before: [*before, *cuts]).cuts
 

@@ -10,19 +10,24 @@ from gtpsearch.query.result import Result, exported, joined
 
 @dataclass(frozen=True)
 class Cut:
-    """The video with this `id`, from the frame that is shown at `start` to just before `end`.
-
-    Times are in seconds. `note` is the search that found it, or any other text. gtpsearch fills in
-    the `path`, which is the last one known if the video has left the store. A cut of a result
-    has that result's `score`.
-    """
+    """A range of a video to keep in a collection, or to export."""
 
     id: str
+    """The video's id, as in `Result.id`."""
     start: float
+    """Where it starts, in seconds. The frame that is shown at this time is its first."""
     end: float
+    """Where it ends, in seconds. It stops just before this time."""
     note: str = ""
+    """Any text. Exports use it to name the chapter, file or clip. For a cut made from a result, it
+    is the sentence that was searched for.
+    """
     path: "Location | None" = field(default=None, compare=False)
+    """The video's file. Leave it out: a collection fills it in. If the video has left the store, it
+    is the last path known.
+    """
     score: float | None = field(default=None, compare=False)
+    """The score of the result that it was made from, if any. A collection does not keep it."""
 
 
 def cuts_of(items: Iterable[Cut | Result]) -> list[Cut]:

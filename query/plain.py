@@ -10,7 +10,14 @@ from gtpsearch.query.ranking.evidence import Evidence
 
 
 def to_json(value: object, *, indent: int | None = None) -> str:
-    """Results, cuts, videos, lines or a summary: alone, or in any lists and dictionaries."""
+    """Convert what a `Searcher` returns to JSON.
+
+    - `value`: results, cuts, videos, lines or summaries, alone or in lists and dictionaries. Paths
+      become strings, and dates become ISO 8601 strings.
+    - `indent`: the number of spaces to indent by. By default it is all on one line.
+
+    Returns the JSON as a string.
+    """
     return json.dumps(plain(value), indent=indent)
 
 

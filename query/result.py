@@ -21,75 +21,105 @@ Table = tuple[tuple[float, ...], ...]
 
 @dataclass(frozen=True)
 class Clip:
-    """A range of a video in seconds, with an estimate from 0 to 1 that it shows the sentence.
-
-    Among a result's `clips`, the `score` is the head's. It is 1 where people chose the clip, or it
-    holds a line that matched or the example's frame.
-    """
+    """A range of a video, with a score for how well it matches."""
 
     start: float
+    """Where it starts, in seconds from the start of the video."""
     end: float
+    """Where it ends, in seconds from the start of the video."""
     score: float
+    """An estimate, from 0 to 1, that it shows what was asked for. Among a result's `clips`, it is 1
+    if a person chose the clip, or if it holds matching words or the example picture.
+    """
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """What the head computed. In each table, the columns are the clips that it read, at `starts`.
+    """What the head, the network that picks a thumbnail's clips, computed for one result.
 
-    `attention` has a row for each of the `words`, and its columns add up to 1. `graph` has a row
-    for each clip: the share that it takes from every clip. `pointer` has a row of probabilities
-    for each step, with one more column for stopping.
+    Each table is a tuple of rows, with one column for each clip in `starts`.
+    `Searcher.render_explanation` draws them.
     """
 
     starts: tuple[float, ...]
+    """The start, in seconds, of each clip that the head read. It reads at most 128."""
     words: tuple[str, ...]
+    """The words of the sentence. There are none if the search had no sentence."""
     attention: Table
+    """A row for each word: the share of each clip's attention that goes to that word."""
     graph: Table
+    """A row for each clip: the share of its information that it takes from every clip."""
     pointer: Table
+    """A row for each step of picking: the probability of picking each clip. One more column, the
+    last, holds the probability of stopping.
+    """
 
 
 @dataclass(frozen=True)
 class Result:
-    """A video and its thumbnail. `score` is from 0 to 1. The cut-off is 0.5, and 0.9 is `sure`.
+    """A video that a search found, with the ranges that make its thumbnail.
 
-    `clips` are the picks, on the grid of 2 s. The thumbnail plays `spans`: the picks, trimmed to
-    the shots that match. `poster` is the time of its best frame. `moments`, if they were asked for,
-    are all the ranges that match. Replace `clips` or `spans`, and the new ranges are rendered.
-
-    It is `offline` if its file cannot be reached now. `line` has the words that matched, if any
-    did. `relevance` runs over the whole video in equal steps, and is 1 where it looks most right.
-    `evidence` has the reasons for its place. A `rough` video has had only the quick pass, so its
-    thumbnail is a row of stills, and its times may be seconds off. `query` is the sentence that
-    found it. `why` says in plain words why these clips are shown, and `picked_by` has the kinds of
-    evidence that chose them.
+    To render or export other ranges, make a copy with `dataclasses.replace` that has other `clips`
+    or `spans`. The copy drops the `poster`, `moments`, `picked_by` and `why` of the old ranges.
     """
 
     id: str
+    """The video's id. It is a hash of the file's content, so it survives a move or a rename."""
     path: Location
+    """The video's file: a `pathlib.Path`, or a `upath.UPath` for an address such as `s3://`."""
     score: float
+    """How well the video matches, from 0 to 1. From 0.5 it is a possible match, and from 0.9 it is
+    `sure`. It is 1 in a search by filters alone.
+    """
     duration: float
+    """The length of the whole video, in seconds."""
     clips: tuple[Clip, ...]
+    """The clips picked for the thumbnail, in time order: up to five, each 2 s long and starting at
+    0, 2, 4 ... seconds. A video's last clip may be shorter.
+    """
     offline: bool = False
+    """Whether the video's file cannot be reached now. Searches and thumbnails still work. A file at
+    an address is not checked.
+    """
     line: Line | None = None
+    """The subtitle, speech, tag or name that matched the sentence, or None if none did."""
     relevance: tuple[float, ...] = field(default=(), repr=False)
+    """How well each part of the video matches, for drawing a graph. Up to 200 values cover the
+    video in equal steps. They run from 0 to 1, where 1 is this video's best part.
+    """
     explanation: Explanation | None = field(default=None, repr=False)
+    """What the head computed. It is None unless the search had `explain=True`."""
     evidence: tuple[Evidence, ...] = field(default=(), repr=False, compare=False)
+    """The reasons for the score. Each has a `kind` ("pictures", "words", "not", "frames" or
+    "people", and more may be added) and a `logit` for its strength. Their other fields are private.
+    """
     spans: tuple[Clip, ...] = ()
+    """The ranges that the thumbnail plays: the `clips`, trimmed to the shots that match."""
     poster: float | None = None
+    """The time of the thumbnail's best frame, in seconds."""
     moments: tuple[Clip, ...] | None = None
+    """Every range of the video that matches, in time order. It is None unless the search had
+    `moments=True`.
+    """
     rough: bool = False
+    """Whether the video has had only the quick pass of indexing. If so, its thumbnails are rows of
+    stills, and their times may be several seconds off.
+    """
     query: str | None = field(default=None, compare=False)
+    """The sentence that was searched for, or None if there was none."""
     picked_by: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    """The kinds of evidence that chose the clips, such as "pictures" or "words"."""
     why: str = field(default="", repr=False, compare=False)
+    """A few plain sentences on why these clips were chosen. The wording may change."""
     _made_with: tuple[object, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def sure(self) -> bool:
-        """Whether it very likely shows what was asked for. Otherwise it is a possible match."""
+        """Whether the video very likely matches, which means a `score` of at least 0.9."""
         return self.score >= SURE_SCORE
 
     def to_dict(self) -> dict[str, Any]:
-        """In types that JSON has."""
+        """Return the fields and `sure` as a dictionary that `json.dumps` accepts."""
         return plain(self)
 
     def __post_init__(self) -> None:

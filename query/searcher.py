@@ -60,11 +60,26 @@ _log = logging.getLogger(__name__)
 
 
 class Searcher:
-    """Keeps the models warm for any number of searches. It needs no source file.
+    """Searches the videos in a store, and makes thumbnails, exports and summaries of them.
 
-    Each search sees the videos and the head that the store has then. `head` and `vectors` replace
-    the store's own for these searches only. Any number of threads may share it, and searches that
-    arrive while one runs go through the models together.
+    The models load on first use and stay loaded, so make one searcher and keep it. Threads may
+    share it. Each search sees what the store holds at that moment, and needs none of the original
+    video files. Use it in a `with` block, or call `close`.
+
+    - `store`: the store's folder, or its `postgresql://` URL. The default is `GTPSEARCH_STORE`, or
+      else a folder in your user's data folder.
+    - `head`: the file of a head (the network that picks a thumbnail's clips) to use instead of the
+      store's own, or "shipped" for the one in the package. The store's choice is not changed.
+    - `vectors`: the vector index to use instead of the store's own: "faiss", or the URL of an
+      Elasticsearch or OpenSearch server. The store's choice is not changed.
+    - `device`: where the models run: "cpu", "cuda", "cuda:1" and so on, or "auto" for a GPU if
+      there is one.
+
+    The attribute `collections` holds the store's `Collections`.
+
+    Raises `StoreError` if the store is missing, empty or damaged, `ModelError` if the head cannot
+    be loaded, and `InputError` if the device cannot be used. Any method can also raise
+    `StoreError`, and one that runs a model can raise `ModelError`.
     """
 
     def __init__(
@@ -106,13 +121,30 @@ class Searcher:
         moments: bool = False,
         length: float | str | None = None,
     ) -> list[Result]:
-        """Up to `k` videos, best first, and none if nothing matches. With `all`, poor ones too.
+        """Find the videos that match a sentence, an example, or both.
 
-        Ask with a sentence, an example, or both. An example is an `image`, or a result or video to
-        be `like`, whole or `at` some times. What shows `not_` is pushed down. `video` skips
-        retrieval and always gives that video. `moments` adds every range that matches, and `length`
-        is the longest that a thumbnail may be, in seconds. `filters` alone give the newest videos
-        that pass.
+        - `query`: what is seen or said, such as "a dog on a beach".
+        - `image`: an example picture, as a file's path or its bytes.
+        - `like`: an example video: an earlier `Result`, or the path or id of an indexed video. That
+          video is left out of the results. Give `image` or `like`, not both.
+        - `at`: one or more times in `like` to use as the example, in seconds or as text such as
+          "1:30". The default is a result's thumbnail, or the whole of a video.
+        - `not_`: up to eight things that you do not want. Videos that show them rank lower.
+        - `filters`: the `Filters` that a video must pass. With no sentence and no example, the
+          search lists the videos that pass, newest first.
+        - `k`: the most results to return, from 1 to 1,000.
+        - `video`: the path or id of one indexed video to search inside. It is then the only result,
+          whatever its score and the filters.
+        - `all`: also return poor matches. Normally a result needs a score of at least 0.5.
+        - `explain`: fill in each result's `explanation`.
+        - `moments`: fill in each result's `moments`, which are all of its ranges that match.
+        - `length`: the longest that a thumbnail may be, in seconds or as text such as "4s". It must
+          be at least 0.5 s.
+
+        Returns a list of `Result`, best first. It is empty if nothing matches.
+
+        Raises `InputError` if there is nothing to search by, a value is out of range, the picture
+        cannot be read, or a video or folder is not in the store.
         """
         asking = {"image": image, "like": like, "at": at, "not_": not_, "video": video}
         giving = {"k": k, "all": all, "explain": explain, "moments": moments, "length": length}
@@ -121,10 +153,14 @@ class Searcher:
     def search_many(
         self, searches: Iterable[str | Mapping[str, Any]], **shared: Any
     ) -> list[list[Result]]:
-        """The results of each search, in order. They go through the models together.
+        """Run many searches, in batches, which is faster than one at a time.
 
-        Each is a sentence, or a dictionary of arguments for `search`. The `shared` arguments hold
-        for all that do not give their own.
+        - `searches`: each is a sentence, or a dictionary of arguments for `search`.
+        - `shared`: arguments for `search` that apply to every search that does not give its own.
+
+        Returns a list of results for each search, in the order given.
+
+        Raises `InputError` if any one search is invalid. No results are returned then.
         """
         if isinstance(searches, str | Mapping):
             raise InputError('Give a list of searches, such as ["a dog", "a cat"].')
@@ -141,17 +177,50 @@ class Searcher:
     def videos(
         self, filters: Filters | None = None, *, k: int | None = None, offset: int = 0
     ) -> list[IndexedVideo]:
-        """All that pass the filters, newest first. Or `k` of them, after skipping `offset`."""
+        """List the indexed videos, newest first. No model runs.
+
+        - `filters`: the `Filters` that a video must pass.
+        - `k`: the most videos to return. The default is all of them.
+        - `offset`: how many videos to skip first.
+
+        Returns a list of `IndexedVideo`.
+
+        Raises `InputError` if `k` is under 1, `offset` is negative, or the filters' folder is not
+        in the store.
+        """
         return catalogue.list_videos(self._store, filters or Filters(), offset, k)
 
     def transcript(self, video: "Result | IndexedVideo | Named", *, track: int = 0) -> list[Line]:
-        """What is said, in time order. Tracks of subtitles come first, then recognised speech."""
+        """Read a video's subtitles or recognised speech.
+
+        - `video`: a `Result`, an `IndexedVideo`, or the path or id of an indexed video.
+        - `track`: which track to read, counting from 0. Subtitle tracks come first, then recognised
+          speech.
+
+        Returns a list of `Line` in time order. It is empty if the video has no tracks.
+
+        Raises `InputError` if the video is not in the store, or has no such track.
+        """
         return catalogue.transcript(self._store, self._video(video), track)[1]
 
     def frame(
         self, video: "Result | IndexedVideo | Named", at: float | str, *, height: int | None = None
     ) -> "Image":
-        """The picture at a time: from the file, or if that is offline, from the small copy."""
+        """Get the picture that a video shows at one time.
+
+        It comes from the original file. If that is offline or has changed, it comes from the proxy
+        video, the store's small copy.
+
+        - `video`: a `Result`, an `IndexedVideo`, or the path or id of an indexed video.
+        - `at`: the time, in seconds or as text such as "1:30".
+        - `height`: the picture's height in pixels, an even number from 32 to 1,080. By default it
+          is not scaled.
+
+        Returns a Pillow image.
+
+        Raises `InputError` if the video is not in the store or cannot be decoded, or if the time or
+        the height is out of range.
+        """
         return catalogue.frame(self._store, self._video(video), seconds_at(at), height)
 
     def render(
@@ -163,10 +232,21 @@ class Searcher:
         from_source: bool = False,
         height: int | None = None,
     ) -> Path:
-        """Write a result's thumbnail as "mp4", "webp", "gif" or "poster", and give its path.
+        """Write a result's thumbnail to a file.
 
-        It goes in the folder `out`, or else in a cache of bounded size. `from_source` cuts an MP4
-        at full size and with sound, of the result's moments if it was found with those.
+        - `result`: the `Result` whose `spans` are played.
+        - `out`: the folder to write to. The default is a cache, from which old files are deleted.
+        - `format`: "mp4", "webp", "gif", or "poster" for a JPEG of the best frame.
+        - `from_source`: cut an MP4 from the original file, at full size and with sound. If the
+          result was found with `moments`, it plays those. By default the thumbnail is cut from the
+          proxy video, the store's small silent copy.
+        - `height`: the height in pixels, an even number from 32 to 1,080. By default it is not
+          scaled, except that a GIF shrinks until it is under 2 MB.
+
+        Returns the file's path.
+
+        Raises `InputError` if the format, the height or a range is invalid. With `from_source`, it
+        also does if the original file is offline or has changed.
         """
         if from_source and format != "mp4":
             raise InputError(f"A cut from the source is an MP4, and cannot be a {format}.")
@@ -176,7 +256,15 @@ class Searcher:
         return self._noted(render(self._store, thumbnail, self._folder(out), format), out)
 
     def render_explanation(self, result: Result, *, out: StrPath | None = None) -> Path:
-        """Draw the heat maps of a result that was found with `explain`, as an SVG."""
+        """Draw heat maps that show how the head picked a result's clips.
+
+        - `result`: a `Result` that was found with `explain=True`.
+        - `out`: the folder to write to. The default is a cache, from which old files are deleted.
+
+        Returns the path of an SVG file.
+
+        Raises `InputError` if the result has no `explanation`.
+        """
         return self._noted(render_explanation(self._store, result, self._folder(out)), out)
 
     def export(
@@ -188,11 +276,25 @@ class Searcher:
         handles: float | str = 0,
         progress: Callable[[float], None] | None = None,
     ) -> Path:
-        """Write cuts, or the moments or else the spans of results, and give the path.
+        """Write ranges of videos as one film, as separate files, or as a timeline for an editor.
 
-        The `format` is "mp4", "otio", "fcpxml", "edl", "zip", or "cuts" for a folder of MP4s. By
-        default it is the path's ending, and a folder without one. `handles` are extra seconds at
-        both ends of each cut. `progress` is called with the share that is done.
+        - `items`: any mix of `Cut` and `Result`, in the order to play them. A result stands for its
+          `moments` if it was found with those, and otherwise for its `spans`.
+        - `path`: the file or folder to write. An existing file is replaced, unless it is an indexed
+          video.
+        - `format`: "mp4" for one film, "cuts" for a folder of MP4s, "zip" for an archive of them,
+          or "otio", "fcpxml" or "edl" for a timeline. By default it follows the path's ending, and
+          a path without one is a folder.
+        - `handles`: extra time at both ends of each cut, in seconds or as text such as "1s".
+        - `progress`: a function that is called with the share that is done, from 0 to 1. If it
+          raises an exception, the export stops and leaves nothing behind.
+
+        Returns the absolute path.
+
+        Raises `InputError` if the format or a range is invalid, a video is no longer in the store,
+        the path cannot be written, or there are no cuts (which only "otio" allows). MP4s need the
+        original files, so it also does if one is offline or has changed. For a timeline, that is
+        only logged as a warning.
         """
         path = absolute(path)
         warnings = export(
@@ -209,14 +311,36 @@ class Searcher:
         return path
 
     def write_timeline(self, results: Iterable[Result], path: StrPath) -> Path:
-        """Write the results' moments, or else their spans, as an OpenTimelineIO (.otio) file."""
+        """Write results as an OpenTimelineIO timeline.
+
+        This is `export` with the format "otio", except that it skips videos that are no longer in
+        the store.
+
+        - `results`: the results, in the order to play them.
+        - `path`: the file to write, which usually ends in `.otio`.
+
+        Returns the absolute path.
+
+        Raises `InputError` if a range is invalid, or the path cannot be written.
+        """
         kept = (result for result in results if self._store.video_with_id(result.id))
         return self.export(kept, path, format="otio")
 
     def summarize(
         self, video: Named, query: str | None = None, *, length: str | float | None = None
     ) -> Summary:
-        """`query` is concepts between commas, or a sentence. `length` is "2%", "90s" or seconds."""
+        """Choose the clips that sum up one long video. `render_summary` makes a film of them.
+
+        - `video`: the path or id of an indexed video.
+        - `query`: what to favour: up to eight concepts between commas, such as "dog, beach", or one
+          sentence. Without it, the summary is a general one.
+        - `length`: the longest that the summary may be: seconds, a time such as "90s", or a share
+          of the video such as "2%". The default is 2%, or 10 s if that is more.
+
+        Returns a `Summary`.
+
+        Raises `InputError` if the video is not in the store, or the query or the length is invalid.
+        """
         found, names, limit = self._store.find_video(video), concepts_of(query), Length.of(length)
         concepts = self.embedder.sentences(names)
         with one_blas_thread:
@@ -228,12 +352,23 @@ class Searcher:
     def render_summary(
         self, summary: Summary, *, out: StrPath | None = None, from_source: bool = False
     ) -> Path:
-        """Write an MP4 with chapters: from the proxy video, or at full size and with sound."""
+        """Write a summary as an MP4 with chapters.
+
+        - `summary`: a `Summary` from `summarize`.
+        - `out`: the folder to write to. The default is a cache, from which old files are deleted.
+        - `from_source`: cut it from the original file, at full size and with sound. By default it
+          is cut from the proxy video, the store's small silent copy.
+
+        Returns the file's path.
+
+        With `from_source`, raises `InputError` if the original file is offline or has changed.
+        """
         return self._noted(
             render_summary(self._store, summary, self._folder(out), from_source), out
         )
 
     def close(self) -> None:
+        """Close the store and the vector index. Leaving a `with` block does the same."""
         self._demand.flush()
         if self._vector_index:
             self._vector_index.close()

@@ -34,39 +34,57 @@ from gtpsearch.query.views import Views
 
 @dataclass(frozen=True)
 class Concept:
-    """`relevance` runs over the whole video in equal steps, from 0 to 1."""
+    """One thing that a summary was asked to show, and where the video shows it."""
 
     name: str
+    """The concept as it was written in the query, such as "dog"."""
     found: bool
+    """Whether the video shows it anywhere."""
     relevance: tuple[float, ...]
+    """How well each part of the video shows it, from 0 to 1. Up to 200 values cover the video in
+    equal steps. All are 0 if it was not found.
+    """
 
 
 @dataclass(frozen=True)
 class Chapter:
-    """From `start` to `end` of the video, which the summary shows from `at` on."""
+    """One unbroken piece of a summary, in which the same concepts are shown."""
 
     at: float
+    """Where it starts in the summary, in seconds."""
     start: float
+    """Where it starts in the original video, in seconds."""
     end: float
+    """Where it ends in the original video, in seconds."""
     concepts: tuple[str, ...]
+    """The names of the concepts that it shows. There may be none."""
 
 
 @dataclass(frozen=True)
 class Summary:
-    """A clip's `score` is its relevance to the concept that it fits best.
-
-    It plays `spans`: the clips, trimmed to the shots that they were picked for.
-    `scenario` tells whether the concepts appear "together", "apart", only "some", or "none".
-    """
+    """The parts of a long video that `Searcher.summarize` chose."""
 
     id: str
+    """The video's id. It is a hash of the file's content, so it survives a move or a rename."""
     path: Location
+    """The video's file: a `pathlib.Path`, or a `upath.UPath` for an address such as `s3://`."""
     duration: float
+    """The length of the whole video, in seconds."""
     clips: tuple[Clip, ...]
+    """The clips of 2 s that were chosen, in time order. Each one's `score` is its relevance to the
+    concept that it shows best.
+    """
     chapters: tuple[Chapter, ...]
+    """The summary's pieces, in the order in which they play."""
     concepts: tuple[Concept, ...]
+    """Each concept of the query. A sentence counts as one concept."""
     scenario: Scenario
+    """How the concepts appear in the video: "together" if some clip shows them all, "apart" if all
+    appear but never at once, "some" if only some appear, and "none" if none does or there was no
+    query.
+    """
     spans: tuple[Clip, ...] = ()
+    """The ranges that the summary plays: each clip, trimmed to the shot that it was chosen for."""
 
 
 def summarize(

@@ -37,20 +37,33 @@ _NAMED_RESOLUTIONS = {"hd": 720, "fhd": 1080, "uhd": 2160, "4k": 2160, "8k": 432
 
 @dataclass(frozen=True, kw_only=True)
 class Filters:
-    """All bounds are inclusive.
+    """Limits a search or a listing to some videos.
 
-    `folder` includes its subfolders. It is a path, or a name that only one folder has. `since` and
-    `until` are dates or text such as "2019", "2019-07" or "2019-07-04". Durations are seconds or
-    text such as "5min" or "1:30". A resolution is the number in "1080p", or such text, or "4k".
+    A video must pass every filter that is given, and all bounds are inclusive. Give them by
+    keyword, as in `Filters(since="2019", max_duration="5min")`.
+
+    Raises `InputError` if a value cannot be understood, or a range ends before it starts.
     """
 
     folder: "Named | None" = None
+    """Only videos in this folder or below it. Give its path, or just its name if no other indexed
+    folder has that name.
+    """
     since: date | str | None = None
+    """Only videos recorded in or after this year, month or day: a `datetime.date`, or text such as
+    "2019", "2019-07" or "2019-07-04". If a video's date is unknown, the time when its file was last
+    changed counts.
+    """
     until: date | str | None = None
+    """Only videos recorded in or before this year, month or day. It is written like `since`."""
     min_duration: float | str | None = None
+    """Only videos at least this long: seconds, or text such as "5min" or "1:30"."""
     max_duration: float | str | None = None
+    """Only videos at most this long. It is written like `min_duration`."""
     min_resolution: int | str | None = None
+    """Only videos of at least this resolution, such as 1080, "1080p", "1920x1080" or "4k"."""
     max_resolution: int | str | None = None
+    """Only videos of at most this resolution. It is written like `min_resolution`."""
 
     def __post_init__(self) -> None:
         conditions_of(self)

@@ -26,19 +26,36 @@ _CREDENTIALS = ("api_key", "headers", "http_auth")
 
 
 class Hook:
-    """Gives each hit whose video is in the store the key `gtp`, with a `url` and a `poster`.
+    """Adds thumbnails to the hits of your own Elasticsearch or OpenSearch searches.
 
-    Make one for each process: it loads the models, which takes seconds. After that it never fails
-    or stalls a search. On any fault, or past the budget, the hits stay plain and the cause is
-    logged.
+    Each hit whose video is in the store gains the key `gtp`, with the `url` of a thumbnail of what
+    was searched for and the URL of its `poster`. Run `gtpsearch serve --thumbnails-only` on the
+    same store to serve those URLs.
 
-    `video_field` is the dotted name of the field that holds a video's path or id, or "_id".
-    `path_map` turns prefixes of those values into folders as they were indexed. `public_url` is
-    where browsers reach `gtpsearch serve --thumbnails-only`.
+    Make one hook in each process, after any fork: it loads the models, which takes seconds. It
+    never makes a search fail. If anything goes wrong or time runs out, the hits are left as they
+    are and the cause is logged. Use it in a `with` block, or call `close`.
 
-    With `defer` it loads no model, and that server picks the clips when a browser asks. `cdn` gives
-    URLs that never expire and that anyone may cache. `in_fields` repeats the key under `fields`.
-    `template_parameter` names the parameter of a search template that holds the sentence.
+    - `video_field`: the field of your documents that holds a video's path, address or id, such as
+      "file.path", or "_id".
+    - `store`: the store's folder, or its `postgresql://` URL. The default is `GTPSEARCH_STORE`, or
+      else a folder in your user's data folder.
+    - `path_map`: maps prefixes of that field's values to the folders that were indexed, as in
+      `{"s3://media": "/mnt/media"}`.
+    - `public_url`: the address at which browsers reach the thumbnail server.
+    - `url_seconds`: how long a thumbnail's URL stays valid.
+    - `budget_seconds`: the most time that the hook may add to a search.
+    - `device`: where the models run: "cpu", "cuda", "cuda:1" and so on, or "auto" for a GPU if
+      there is one.
+    - `defer`: load no model, and give URLs at once. The thumbnail server picks the clips when a
+      browser asks for them.
+    - `cdn`: give URLs that never expire, and that a CDN may cache.
+    - `in_fields`: also put the key at `fields.gtp` in each hit, for clients such as Searchkit that
+      drop unknown keys.
+    - `template_parameter`: the parameter of your search templates that holds the sentence.
+
+    Raises `InputError` if an argument is invalid. A missing store or model is only logged, and
+    later searches try again.
     """
 
     def __init__(
@@ -69,9 +86,15 @@ class Hook:
         self._enricher.warm(models=not defer)
 
     def wrap(self, client: Client) -> Client:
-        """A copy of a client, sync or async, whose searches, scrolls and templates are enriched.
+        """Make a copy of a client that adds thumbnails to the hits of every search.
 
-        It shares the client's connections. Those methods also take `gtp_sentence`.
+        The copy's `search`, `msearch`, `scroll`, `search_template` and `msearch_template` add them.
+        These also take the keyword `gtp_sentence`, the sentence to show instead of the one in the
+        query.
+
+        - `client`: an `Elasticsearch`, `AsyncElasticsearch`, `OpenSearch` or `AsyncOpenSearch`.
+
+        Returns the copy. It shares its connections with the original, which is not changed.
         """
         plain: Any = client
         wrapped: Any = copy.copy(client)
@@ -89,10 +112,18 @@ class Hook:
         sentence: str | None = None,
         client: Any = None,
     ) -> Response:
-        """Enrich a response in place, and return it.
+        """Add thumbnails to the hits of a response that you already have.
 
-        `request` is the search's body, or the list of a multi-search's headers and bodies. A sync
-        `client` lets the hook fetch the video field where the request filtered it out.
+        - `response`: the response to a search or a multi-search, as a dictionary or as the client
+          returned it. It is changed in place.
+        - `request`: the search's body, or a multi-search's list of headers and bodies. The sentence
+          is read from it.
+        - `sentence`: the sentence to show instead of the one in `request`. With neither, a
+          thumbnail shows clips that are typical of its video.
+        - `client`: a synchronous client, with which the hook fetches the video field if the request
+          left it out of the hits.
+
+        Returns the same `response`.
         """
         body = _body_of(response)
         api = Api.MSEARCH if "responses" in body else Api.SEARCH
@@ -101,6 +132,7 @@ class Hook:
         return response
 
     def close(self) -> None:
+        """Stop the hook's threads and close the store. Leaving a `with` block does the same."""
         self._enricher.close()
 
     def __enter__(self) -> Self:
