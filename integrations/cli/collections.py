@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Keep cuts in named lists, and export them.", no_args_is_help=True)
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The collection, in any case.")]
+Name = Annotated[
+    str,
+    typer.Argument(metavar="NAME", help="The collection's name. Upper or lower case is the same."),
+]
 Start = Annotated[str, typer.Argument(metavar="START", help="A time, as in 12.5 or 1:30.")]
 End = Annotated[str, typer.Argument(metavar="END", help="The cut stops just before this time.")]
 _POSITION_HELP = "A cut's number, as `show` gives it."
@@ -59,13 +62,16 @@ def show_one(name: Name, store: StoreOption = None, as_json: JsonOption = False)
 
 @app.command()
 def add(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="A new name makes a collection.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="The collection. A new name makes one.")
+    ],
     video: Annotated[str, typer.Argument(metavar="VIDEO", help="An indexed video's path or id.")],
     start: Start,
     end: End,
     note: Annotated[str, typer.Option(metavar="TEXT", help="Any text, kept with the cut.")] = "",
     position: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Its place. Default: the last.")
+        int | None,
+        typer.Option(metavar="N", min=1, help="Its position in the collection. Default: last."),
     ] = None,
     store: StoreOption = None,
 ) -> None:
@@ -104,7 +110,7 @@ def remove(
 def move(
     name: Name,
     position: Annotated[int, typer.Argument(metavar="FROM", help=_POSITION_HELP)],
-    to: Annotated[int, typer.Argument(metavar="TO", help="The number that it is to have.")],
+    to: Annotated[int, typer.Argument(metavar="TO", help="Its new number.")],
     store: StoreOption = None,
 ) -> None:
     """Move a cut to another place in its collection."""
@@ -125,7 +131,7 @@ def trim(
     end: End,
     store: StoreOption = None,
 ) -> None:
-    """Give a cut another start and end, in its video's time. It may grow."""
+    """Set a cut's start and end, as times in its video. The cut may get longer."""
     times = _times(start, end)
     with _opened(store) as (_, collections):
         before = collections.read(name)
@@ -139,7 +145,9 @@ def trim(
 @app.command()
 def rename(
     name: Name,
-    new_name: Annotated[str, typer.Argument(metavar="NEW_NAME", help="One that no other has.")],
+    new_name: Annotated[
+        str, typer.Argument(metavar="NEW_NAME", help="A name that no other collection has.")
+    ],
     store: StoreOption = None,
 ) -> None:
     """Give a collection another name."""
@@ -163,7 +171,7 @@ def delete(name: Name, store: StoreOption = None) -> None:
 @app.command()
 def export(
     name: Name,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help=ENDINGS_HELP)],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help=f"Where to write. {ENDINGS_HELP}")],
     handles: Annotated[str | None, typer.Option(metavar="TIME", help=HANDLES_HELP)] = None,
     store: StoreOption = None,
 ) -> None:

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from gtpsearch.indexer.store.reader import Store
     from gtpsearch.query import Cut
 
-ENDINGS_HELP = "It ends in .mp4, .otio, .fcpxml, .edl or .zip. With no ending, a folder of cuts."
+ENDINGS_HELP = (
+    "Its ending sets the format: .mp4 for one film, .zip for separate MP4s, or .otio, "
+    ".fcpxml or .edl for a timeline. With no ending, it is a folder of MP4s."
+)
 HANDLES_HELP = "Extra time at both ends of each cut, as in 1s."
 TIMELINES = ("otio", "fcpxml", "edl")
 

@@ -30,8 +30,9 @@ def command(
         str | None,
         typer.Option(
             metavar="FILE|URL",
-            help='Index the videos in these JSON lines of {"id", "url"}, and keep their ids. '
-            "With --url-field, it is a search index, as in http://localhost:9200/INDEX.",
+            help='Index the videos listed in this file of JSON lines, each {"id": ..., "url": '
+            "...}, and remember their ids. With --url-field, read the list from a search "
+            "index instead, as in http://localhost:9200/INDEX.",
         ),
     ] = None,
     url_field: Annotated[
@@ -39,13 +40,13 @@ def command(
         typer.Option(metavar="FIELD", help="For --manifest URL: the field with a video's address."),
     ] = None,
     id_field: Annotated[
-        str, typer.Option(metavar="FIELD", help="For --manifest URL: the field with its id.")
+        str, typer.Option(metavar="FIELD", help="For --manifest URL: the field with a video's id.")
     ] = "_id",
     allow_origin: Annotated[
         list[str] | None,
         typer.Option(
             metavar="ORIGIN",
-            help="Let redirects and playlists lead here too, as in https://*.example.com.",
+            help="Also follow redirects and playlists to this site, as in https://*.example.com.",
         ),
     ] = None,
     exclude: Annotated[
@@ -54,7 +55,11 @@ def command(
     ] = None,
     quick: Annotated[
         bool,
-        typer.Option("--quick", help="Stop once all is searchable, with stills as thumbnails."),
+        typer.Option(
+            "--quick",
+            help="Stop after the quick pass. Videos are then searchable, but their thumbnails are "
+            "still pictures.",
+        ),
     ] = False,
     watch: Annotated[
         bool, typer.Option("--watch", help="Keep running, and index files as they arrive.")
@@ -63,56 +68,73 @@ def command(
         bool, typer.Option("--retry-failed", help="Try again whatever failed before.")
     ] = False,
     check: Annotated[
-        bool, typer.Option("--check", help="Also repair what only `status --check` finds.")
+        bool,
+        typer.Option(
+            "--check",
+            help="Read the whole store first, and repair the damage that `status --check` reports.",
+        ),
     ] = False,
     subtitle_encoding: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="For subtitle files that are not Unicode, as in cp1252."),
+        typer.Option(
+            metavar="NAME",
+            help="The encoding of subtitle files that are not Unicode, as in cp1252.",
+        ),
     ] = None,
     transcribe: Annotated[
         bool, typer.Option("--transcribe", help="Make speech searchable. Needs the speech extra.")
     ] = False,
     speech_model: Annotated[
-        str, typer.Option(metavar="NAME", help="For --transcribe: Whisper's hub name or folder.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="For --transcribe: a Whisper model's Hugging Face name, or its folder.",
+        ),
     ] = SPEECH_MODEL,
     exact: Annotated[
         bool,
         typer.Option(
             "--exact",
-            help="Embed every clip in float32, at a third of the speed. Files that were indexed "
-            "without it are computed again.",
+            help="Turn off the shortcuts that save time, such as int8 arithmetic. It runs at a "
+            "third of the speed. Files that were indexed without it are computed again.",
         ),
     ] = False,
     stall_seconds: Annotated[
-        float, typer.Option(metavar="S", help="A decoder that is silent this long fails its file.")
+        float,
+        typer.Option(
+            metavar="S", help="Skip a file if decoding it makes no progress for this long."
+        ),
     ] = 120,
     proxy_height: Annotated[
         int | None,
         typer.Option(
             metavar="N",
-            help="From now on, the short side of the small copies that thumbnails are cut from. "
-            "Those under PATH are made again. At first it is 240.",
+            help="The short side, in pixels, of the small copies that thumbnails are cut from. It "
+            "is 240 in a new store. The store remembers it, and the copies of videos under "
+            "PATH are made again.",
         ),
     ] = None,
     head: Annotated[
         str | None,
         typer.Option(
             metavar="FILE",
-            help="Make this the store's head, and re-encode its videos without decoding them. "
-            '"shipped" goes back to the one in the package.',
+            help="From now on, use this trained head (the network that picks a thumbnail's clips). "
+            'No video is decoded again. "shipped" goes back to the one in the package.',
         ),
     ] = None,
     vectors: Annotated[
         str | None,
         typer.Option(
             metavar="URL",
-            help='From now on, keep the vector index on this search server, or in "faiss".',
+            help="From now on, keep the vector index on this Elasticsearch or OpenSearch server. "
+            '"faiss" goes back to local files.',
         ),
     ] = None,
     blobs: Annotated[
         str | None,
         typer.Option(
-            metavar="URL", help="Where a new store keeps its proxy videos, such as s3://."
+            metavar="URL",
+            help="Where a new store keeps its small copies of the videos, as in s3://bucket/folder.",
         ),
     ] = None,
     ray_address: Annotated[
@@ -122,7 +144,7 @@ def command(
 ) -> None:
     """Add videos to the store. Only what is missing is computed.
 
-    Without PATH or --manifest, it brings all that the store has been given up to date.
+    Without PATH or --manifest, it updates every folder and file that was indexed before.
     """
     if speech_model != SPEECH_MODEL and not transcribe:
         raise InputError("--speech-model has no effect without --transcribe.")

@@ -20,7 +20,7 @@ def queue(
     ],
     store: StoreOption = None,
 ) -> None:
-    """Add tasks to the queue."""
+    """Queue searches on the page, for people to choose the right clips."""
     from gtpsearch.gtp.text import clean_sentence, read_json_lines, text_field
     from gtpsearch.indexer.sources.locations import relative_to
     from gtpsearch.indexer.store.annotations import Annotations

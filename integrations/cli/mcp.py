@@ -14,7 +14,10 @@ def command(
     store: StoreOption = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="The one folder for exports. Without it, there are none."),
+        typer.Option(
+            metavar="DIR",
+            help="The only folder that the assistant may export to. Without it, it cannot export.",
+        ),
     ] = None,
     device: DeviceOption = Device.auto,
 ) -> None:

@@ -13,7 +13,9 @@ class Device(StrEnum):
     cuda = "cuda"
 
 
-DeviceOption = Annotated[Device, typer.Option(help="Where the models run. auto takes any GPU.")]
+DeviceOption = Annotated[
+    Device, typer.Option(help="Where the models run. auto uses a GPU if there is one.")
+]
 StoreOption = Annotated[
     str | None,
     typer.Option(
@@ -35,7 +37,8 @@ VideosOption = Annotated[
     typer.Option(
         "--videos",
         metavar="DIR",
-        help="The videos of labels in the paper's format. Without it, only positions are used.",
+        help="For labels in the paper's format: the folder with their videos. Without it, only "
+        "the clips' positions in time are used.",
     ),
 ]
 LabelsStoreOption = Annotated[
@@ -50,9 +53,14 @@ LabelsStoreOption = Annotated[
 OpenOption = Annotated[bool, typer.Option("--open", help="Open the page in a browser.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 CaptionsOption = Annotated[
-    int, typer.Option("--captions", min=1, metavar="N", help="Captions to use for each video.")
+    int,
+    typer.Option(
+        "--captions", min=1, metavar="N", help="How many of each video's captions to use."
+    ),
 ]
-HostOption = Annotated[str, typer.Option("--host", metavar="ADDRESS", help="Where to listen.")]
+HostOption = Annotated[
+    str, typer.Option("--host", metavar="ADDRESS", help="The address to listen on.")
+]
 PortOption = Annotated[
     int, typer.Option("--port", min=0, max=65535, metavar="N", help="The port; 0 takes a free one.")
 ]

@@ -14,14 +14,16 @@ def command(
         list[str] | None,
         typer.Argument(
             metavar="[PATH...]",
-            help="Remove all that is under these, missing or not.",
+            help="Remove every video under these paths, even if its file still exists.",
         ),
     ] = None,
     store: StoreOption = None,
     offline: Annotated[
-        bool, typer.Option("--offline", help="Remove those on unplugged drives too.")
+        bool, typer.Option("--offline", help="Also remove videos on unplugged drives.")
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only list what would be removed.")
+    ] = False,
 ) -> None:
     """Remove missing videos from the store. Source files are never touched."""
     from gtpsearch.indexer import prune

@@ -29,7 +29,11 @@ def command(
     port: PortOption = SERVE_PORT,
     open_page: OpenOption = False,
     thumbnails_only: Annotated[
-        bool, typer.Option("--thumbnails-only", help="Serve the hook's signed URLs and no more.")
+        bool,
+        typer.Option(
+            "--thumbnails-only",
+            help="Serve only the thumbnail URLs that the Elasticsearch hook gives out.",
+        ),
     ] = False,
     device: DeviceOption = Device.auto,
     watch: Annotated[
@@ -40,12 +44,12 @@ def command(
         list[str] | None,
         typer.Option(
             metavar="PATH",
-            help="Programs with the token may have files indexed from this folder or address, as "
-            "from one that is watched.",
+            help="Let programs that send GTPSEARCH_TOKEN ask for files in this folder or at this "
+            "address to be indexed. Watched folders are allowed already.",
         ),
     ] = None,
 ) -> None:
-    """Serve the search page and its HTTP API. Beyond this machine, set GTPSEARCH_TOKEN."""
+    """Serve the search page and its HTTP API. To serve other machines, set GTPSEARCH_TOKEN."""
     from gtpsearch.integrations.http.access import Token, is_loopback
 
     token = Token(text) if (text := os.environ.get("GTPSEARCH_TOKEN")) else None

@@ -26,7 +26,11 @@ def command(
     ] = None,
     length: Annotated[
         str | None,
-        typer.Option(metavar="2%|90s", help="At most this long. Default: 2%, or 10 s if more."),
+        typer.Option(
+            metavar="2%|90s",
+            help="At most this long: a share of the video, or a time. Default: 2%, or 10 s if that "
+            "is more.",
+        ),
     ] = None,
     from_source: Annotated[
         bool, typer.Option("--from-source", help="Cut the original, at full size and with sound.")
@@ -35,7 +39,10 @@ def command(
     as_json: JsonOption = False,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="For the summary and its storyboard. Default: a cache."),
+        typer.Option(
+            metavar="DIR",
+            help="The folder for the summary and its storyboard page. Default: a cache.",
+        ),
     ] = None,
     open_page: OpenOption = False,
     device: DeviceOption = Device.auto,

@@ -20,15 +20,24 @@ from gtpsearch.integrations.reports.display import counted
 
 def command(
     labels: LabelsArgument,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The head to write.")] = Path(
-        "head.safetensors"
-    ),
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="The file to write the trained head to.")
+    ] = Path("head.safetensors"),
     start: Annotated[
         str,
-        typer.Option("--from", metavar="FILE", help='The head to start from, or "scratch".'),
+        typer.Option(
+            "--from",
+            metavar="FILE",
+            help='The head to start from: a file, "shipped" for the one in the package, or '
+            '"scratch" for random weights.',
+        ),
     ] = "shipped",
-    steps: Annotated[int, typer.Option(min=1, metavar="N", help="Batches to train on.")] = 500,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The seed.")] = 0,
+    steps: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many batches to train on.")
+    ] = 500,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random seed.")
+    ] = 0,
     plot: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Draw the loss and one example's graph: .png or .svg."),
@@ -38,7 +47,7 @@ def command(
     captions: CaptionsOption = 4,
     device: DeviceOption = Device.auto,
 ) -> None:
-    """Train a head on timed sentences or captioned videos.
+    """Train a head, the network that picks a thumbnail's clips, on your own labelled videos.
 
     Lines whose split is "val" or "test" are left out. Repeat an interrupted command to resume it.
     """

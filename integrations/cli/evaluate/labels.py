@@ -32,7 +32,13 @@ if TYPE_CHECKING:
 
 def command(
     labels: LabelsArgument,
-    head: Annotated[str, typer.Option(metavar="FILE", help="The head to score.")] = "shipped",
+    head: Annotated[
+        str,
+        typer.Option(
+            metavar="FILE",
+            help='The head to score: a file, or "shipped" for the one in the package.',
+        ),
+    ] = "shipped",
     videos: VideosOption = None,
     store: LabelsStoreOption = None,
     captions: CaptionsOption = 4,
@@ -42,7 +48,8 @@ def command(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="Score short searches instead, one on each line, on all captioned videos.",
+            help="Instead, score the short searches in this file, one on each line, against all "
+            "the captioned videos.",
         ),
     ] = None,
 ) -> None:

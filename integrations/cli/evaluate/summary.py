@@ -20,18 +20,29 @@ if TYPE_CHECKING:
 
 def command(
     folder: Annotated[
-        Path, typer.Argument(metavar="FOLDER", help="Tagged videos, and summaries of them.")
+        Path,
+        typer.Argument(
+            metavar="FOLDER",
+            help="A folder with the tags of each video's shots, and people's summaries of it.",
+        ),
     ],
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="Write new queries, our oracles and a plot of the metric."
+            metavar="DIR",
+            help="Also write new queries, reference (oracle) summaries and a plot of the metric "
+            "here.",
         ),
     ] = None,
     min_shots: Annotated[
-        int, typer.Option(min=1, metavar="N", help="A concept is present from this many shots on.")
+        int,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="A concept counts as present in a video if at least this many shots show it.",
+        ),
     ] = 20,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The seed.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The random seed.")] = 0,
     as_json: JsonOption = False,
 ) -> None:
     """Score summaries by matching their shots' tags, and make queries and oracle summaries."""

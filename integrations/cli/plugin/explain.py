@@ -23,7 +23,11 @@ _NO_HURRY_SECONDS = 600
 
 def command(
     url: Annotated[
-        str, typer.Argument(metavar="URL", help="As in http://localhost:9200/media/_search?q=dog.")
+        str,
+        typer.Argument(
+            metavar="URL",
+            help="The search to run, as in http://localhost:9200/media/_search?q=dog.",
+        ),
     ],
     video_field: VideoFieldOption,
     body: Annotated[
@@ -35,7 +39,10 @@ def command(
     path_map: PathMapOption = None,
     template_parameter: TemplateParameterOption = None,
     sentence: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="The sentence, in place of the search's own.")
+        str | None,
+        typer.Option(
+            metavar="TEXT", help="The sentence to show, instead of the one in the search."
+        ),
     ] = None,
     store: StoreOption = None,
     device: DeviceOption = Device.auto,

@@ -20,16 +20,24 @@ VideoFieldOption = Annotated[
 ]
 PathMapOption = Annotated[
     list[str] | None,
-    typer.Option(metavar="PREFIX=DIR", help="Turn a prefix of those paths into an indexed folder."),
+    typer.Option(
+        metavar="PREFIX=DIR",
+        help="Map a prefix of the video field's values to a folder that was indexed, as in "
+        "s3://media=/mnt/media.",
+    ),
 ]
 TemplateParameterOption = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="The parameter of a search template that is the sentence."),
+    typer.Option(
+        metavar="NAME", help="The parameter of your search templates that holds the sentence."
+    ),
 ]
 
 
 def command(
-    upstream: Annotated[str, typer.Option(metavar="URL", help="Your search server.")],
+    upstream: Annotated[
+        str, typer.Option(metavar="URL", help="Your Elasticsearch or OpenSearch server.")
+    ],
     video_field: VideoFieldOption,
     path_map: PathMapOption = None,
     store: StoreOption = None,
@@ -37,19 +45,34 @@ def command(
     port: PortOption = PROXY_PORT,
     public_url: Annotated[
         str | None,
-        typer.Option(metavar="URL", help="The base of thumbnail URLs. Default: this address."),
+        typer.Option(
+            metavar="URL",
+            help="The address at which browsers reach this proxy. Default: where it listens.",
+        ),
     ] = None,
     url_seconds: Annotated[
         int, typer.Option(metavar="N", help="How long a thumbnail's URL lasts.")
     ] = URL_SECONDS,
     budget_seconds: Annotated[
-        float, typer.Option(metavar="S", help="Past this, a search returns without thumbnails.")
+        float,
+        typer.Option(
+            metavar="S",
+            help="The most time that thumbnails may add to a search. After that, it returns "
+            "without them.",
+        ),
     ] = BUDGET_SECONDS,
     timeout_seconds: Annotated[
-        float, typer.Option(min=0.001, metavar="S", help="How long the upstream may stay silent.")
+        float,
+        typer.Option(
+            min=0.001, metavar="S", help="How long to wait for your search server to answer."
+        ),
     ] = 600,
     ca_file: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The CA of a TLS upstream, in PEM.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The certificate authority that signed your search server's certificate, in PEM.",
+        ),
     ] = None,
     device: DeviceOption = Device.auto,
     defer: Annotated[
@@ -60,7 +83,11 @@ def command(
         bool, typer.Option("--cdn", help="Give URLs that never expire, and that a CDN may cache.")
     ] = False,
     in_fields: Annotated[
-        bool, typer.Option("--in-fields", help="Repeat the key under `fields`, for Searchkit.")
+        bool,
+        typer.Option(
+            "--in-fields",
+            help="Also put each hit's `gtp` key under `fields`, where Searchkit finds it.",
+        ),
     ] = False,
     template_parameter: TemplateParameterOption = None,
 ) -> None:

@@ -42,79 +42,131 @@ def command(
     text: Annotated[
         str | None,
         typer.Argument(
-            metavar="TEXT", help="What is seen or said. Filters alone list the newest videos."
+            metavar="TEXT",
+            help="What is seen or said. With only filters, the newest videos are listed.",
         ),
     ] = None,
     batch: Annotated[
         Path | None,
-        _asking("--batch", "FILE", 'JSON Lines of {"query": ..., "video": optional}, for TEXT.'),
+        _asking(
+            "--batch",
+            "FILE",
+            'Run many searches instead of TEXT. Each line of the file is {"query": ...}, with '
+            'an optional "video".',
+        ),
     ] = None,
     image: Annotated[
         Path | None, _asking("--image", "FILE", "An example picture, alone or with TEXT.")
     ] = None,
     like: Annotated[
-        str | None, _asking("--like", "PATH", "More like this indexed video, or a result's id.")
+        str | None,
+        _asking("--like", "PATH", "Find more like this indexed video. Give its path or id."),
     ] = None,
     at: Annotated[
-        list[str] | None, _asking("--at", "TIME", "Only these moments of --like, as in 1:30.")
+        list[str] | None,
+        _asking("--at", "TIME", "Use only this time of the --like video, as in 1:30."),
     ] = None,
     not_: Annotated[
-        list[str] | None, _asking("--not", "TEXT", "Push down videos and clips that show this.")
+        list[str] | None, _asking("--not", "TEXT", "Rank videos and clips lower if they show this.")
     ] = None,
     video: Annotated[
-        str | None, _asking("--video", "PATH", "Skip retrieval and give this video's thumbnail.")
+        str | None,
+        _asking("--video", "PATH", "Search only inside this video, and give its thumbnail."),
     ] = None,
     folder: Annotated[str | None, _filter("DIR", "In this folder, or below it.")] = None,
-    since: Annotated[str | None, _filter("DATE", "Recorded in or after 2019, 2019-07 ...")] = None,
-    until: Annotated[str | None, _filter("DATE", "Recorded in or before it.")] = None,
-    min_duration: Annotated[str | None, _filter("TIME", "At least 90s, 5min, 1:30 ...")] = None,
+    since: Annotated[
+        str | None, _filter("DATE", "Recorded in or after this year, month or day, as in 2019-07.")
+    ] = None,
+    until: Annotated[
+        str | None, _filter("DATE", "Recorded in or before this year, month or day.")
+    ] = None,
+    min_duration: Annotated[
+        str | None, _filter("TIME", "At least this long, as in 90s, 5min or 1:30.")
+    ] = None,
     max_duration: Annotated[str | None, _filter("TIME", "At most this long.")] = None,
-    min_resolution: Annotated[str | None, _filter("LINES", "At least 720p, 4k ...")] = None,
-    max_resolution: Annotated[str | None, _filter("LINES", "At most this.")] = None,
+    min_resolution: Annotated[
+        str | None, _filter("LINES", "At least this resolution, as in 720p or 4k.")
+    ] = None,
+    max_resolution: Annotated[str | None, _filter("LINES", "At most this resolution.")] = None,
     store: StoreOption = None,
     k: Annotated[int, typer.Option("-k", metavar="N", help="At most this many videos.")] = 10,
     all: Annotated[
-        bool, typer.Option("--all", help="Turn off the cut-off, and show poor matches too.")
+        bool, typer.Option("--all", help="Also show poor matches, which score under 0.5.")
     ] = False,
     as_json: JsonOption = False,
     out: Annotated[
-        Path | None, _output("--out", "For the thumbnails and the page. Default: a cache.", "DIR")
+        Path | None,
+        _output(
+            "--out", "The folder for the thumbnails and the results page. Default: a cache.", "DIR"
+        ),
     ] = None,
-    no_render: Annotated[bool, _output("--no-render", "No thumbnails and no page.")] = False,
-    format: Annotated[Format, _output("--format", "Of the thumbnails.")] = Format.mp4,
+    no_render: Annotated[
+        bool, _output("--no-render", "Write no thumbnails and no results page.")
+    ] = False,
+    format: Annotated[
+        Format, _output("--format", "The thumbnails' format. poster is one JPEG.")
+    ] = Format.mp4,
     length: Annotated[
         str | None, _output("--length", "The longest that a thumbnail may be, as in 4s.", "TIME")
     ] = None,
     height: Annotated[
-        int | None, _output("--height", "Of the thumbnails. Default: the proxy video's.", "N")
+        int | None,
+        _output(
+            "--height",
+            "The thumbnails' height in pixels. Default: that of the store's small copy.",
+            "N",
+        ),
     ] = None,
     moments: Annotated[
         bool,
-        _output("--moments", "Every range that matches. Cuts and collections then hold those."),
+        _output(
+            "--moments",
+            "List every range that matches. --from-source, --timeline, --export and --collect "
+            "then use those ranges.",
+        ),
     ] = False,
     from_source: Annotated[
-        bool, _output("--from-source", "Cut the thumbnails at full size, with sound.")
+        bool,
+        _output(
+            "--from-source",
+            "Cut the thumbnails from the original files, at full size and with sound.",
+        ),
     ] = False,
     timeline: Annotated[
-        Path | None, _output("--timeline", "The results as .otio, .fcpxml or .edl.", "FILE")
+        Path | None,
+        _output(
+            "--timeline",
+            "Write the results as a timeline for a video editor: .otio, .fcpxml or .edl.",
+            "FILE",
+        ),
     ] = None,
     export: Annotated[
-        Path | None, _output("--export", f"The results' cuts. {ENDINGS_HELP}", "FILE")
+        Path | None, _output("--export", f"Export the results here. {ENDINGS_HELP}", "FILE")
     ] = None,
     handles: Annotated[str | None, _output("--handles", HANDLES_HELP, "TIME")] = None,
     collect: Annotated[
         str | None, _output("--collect", "Add the results' cuts to this collection.", "NAME")
     ] = None,
     explain: Annotated[
-        bool, _output("--explain", "Why these clips: in words, and as heat maps on the page.")
+        bool,
+        _output(
+            "--explain", "Say why these clips were picked, and draw heat maps on the results page."
+        ),
     ] = False,
     open_page: OpenOption = False,
     head: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Use this head, for this query only.")
+        str | None,
+        typer.Option(
+            metavar="FILE", help="Pick clips with this trained head, for this query only."
+        ),
     ] = None,
     vectors: Annotated[
         str | None,
-        typer.Option(metavar="URL", help='Use this server or "faiss", for this query only.'),
+        typer.Option(
+            metavar="URL",
+            help='Use the vector index on this search server, or "faiss" for the local one, for '
+            "this query only.",
+        ),
     ] = None,
     device: DeviceOption = Device.auto,
 ) -> None:
