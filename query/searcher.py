@@ -165,10 +165,10 @@ class Searcher:
         if isinstance(searches, str | Mapping):
             raise InputError('Give a list of searches, such as ["a dog", "a cat"].')
         asked = [shared | ({"query": s} if isinstance(s, str) else dict(s)) for s in searches]
-        known = inspect.signature(self._request).parameters
-        if unknown := [name for one in asked for name in one if name not in known]:
-            raise InputError(f'A search has no "{unknown[0]}". It takes {", ".join(known)}.')
-        requests = [self._request(**arguments) for arguments in asked]
+        if unknown := [name for one in asked for name in one if name not in _SEARCH_DEFAULTS]:
+            known = ", ".join(_SEARCH_DEFAULTS)
+            raise InputError(f'A search has no "{unknown[0]}". It takes {known}.')
+        requests = [self._request(_SEARCH_DEFAULTS | arguments) for arguments in asked]
         answers: Answers = []
         for first in range(0, len(requests), _SEARCHES_PER_CALL):
             answers += self.submit(requests[first : first + _SEARCHES_PER_CALL]).result()
@@ -386,36 +386,21 @@ class Searcher:
         """Not public. They go in one batch. Raises queue.Full if `max_waiting` calls wait."""
         return self._batcher.submit(requests, max_waiting)
 
-    def _request(
-        self,
-        query: str | None = None,
-        *,
-        image: StrPath | bytes | None = None,
-        like: "Result | Named | None" = None,
-        at: float | str | Sequence[float | str] = (),
-        not_: str | Sequence[str] = (),
-        filters: Filters | None = None,
-        k: int = 10,
-        video: "Named | None" = None,
-        all: bool = False,
-        explain: bool = False,
-        moments: bool = False,
-        length: float | str | None = None,
-    ) -> SearchRequest:
+    def _request(self, arguments: Mapping[str, Any]) -> SearchRequest:
+        """From all the arguments of `search`. Those that are not named here pass as they are."""
+        rest = dict(arguments)
+        video, image, like, at, not_, filters = map(
+            rest.pop, ("video", "image", "like", "at", "not_", "filters")
+        )
         at = at if isinstance(at, Sequence) and not isinstance(at, str) else [at]
         return SearchRequest(
-            query,
-            k,
             videos=None if video is None else [self._video(video)],
-            all=all,
             image=None if image is None else self.embedder.picture(read_picture(image)),
             like=None if like is None else self._video(like),
             at=at or (times_in(like) if isinstance(like, Result) else ()),
             not_=[not_] if isinstance(not_, str) else not_,
             filters=filters or Filters(),
-            explain=explain,
-            moments=moments,
-            length=length,
+            **rest,
         )
 
     def _video(self, video: "Result | IndexedVideo | Named") -> Video:
@@ -517,3 +502,10 @@ class Searcher:
 
     def _noted(self, path: Path, out: StrPath | None) -> Path:
         return self._cache.note(path) if out is None else path
+
+
+_SEARCH_DEFAULTS = {
+    name: parameter.default
+    for name, parameter in inspect.signature(Searcher.search).parameters.items()
+    if name != "self"
+}
