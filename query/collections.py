@@ -1,16 +1,16 @@
 """Collections: named lists of cuts, kept in the store."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import MAX_SENTENCE_CHARACTERS
 from gtpsearch.indexer.media.frames import MAX_DURATION_SECONDS
-from gtpsearch.indexer.sources.locations import from_stored
+from gtpsearch.indexer.sources.locations import from_stored, is_reachable
 from gtpsearch.indexer.store import collections as table
-from gtpsearch.indexer.store.reader import Store
+from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.query.cut import Cut, cuts_of
 from gtpsearch.query.result import Result
 
@@ -29,12 +29,20 @@ class ChangedError(InputError):
 
 @dataclass(frozen=True)
 class Collection:
-    """`revision` rises with each change."""
+    """`revision` rises with each change. `videos` has, by id, those that are still in the store."""
 
     number: int
     name: str
     cuts: tuple[Cut, ...]
     revision: int
+    videos: Mapping[str, Video]
+
+    def is_pruned(self, cut: Cut) -> bool:
+        return cut.id not in self.videos
+
+    def is_offline(self, cut: Cut) -> bool:
+        """Whether its video is in the store, but its file cannot be reached."""
+        return not (self.is_pruned(cut) or (cut.path and is_reachable(cut.path)))
 
 
 class Collections(MutableMapping[str, Sequence[Cut]]):
@@ -130,7 +138,7 @@ class Collections(MutableMapping[str, Sequence[Cut]]):
             )
             for e in row.cuts
         )
-        return Collection(row.number, row.name, tuple(cuts), row.revision)
+        return Collection(row.number, row.name, tuple(cuts), row.revision, videos)
 
     def _entries(self, cuts: Sequence[Cut], before: Sequence[Cut]) -> list[dict[str, Any]]:
         """A cut of a video that has left the store may stay, or be put back with its `path`."""

@@ -33,8 +33,8 @@ _POSITION_HELP = "A cut's number, as `show` gives it."
 @app.command("list")
 def list_all(store: StoreOption = None, as_json: JsonOption = False) -> None:
     """List the collections."""
-    with _opened(store) as (opened, collections):
-        rows = [_totals(name, _rows(opened, cuts)) for name, cuts in collections.items()]
+    with _opened(store) as (_, collections):
+        rows = [_totals(name, _rows(collections.read(name))) for name in collections]
     if as_json:
         show_json({"collections": rows})
     elif rows:
@@ -49,9 +49,9 @@ def list_all(store: StoreOption = None, as_json: JsonOption = False) -> None:
 @app.command("show")
 def show_one(name: Name, store: StoreOption = None, as_json: JsonOption = False) -> None:
     """List a collection's cuts."""
-    with _opened(store) as (opened, collections):
+    with _opened(store) as (_, collections):
         collection = collections.read(name)
-        rows = _rows(opened, collection.cuts)
+    rows = _rows(collection)
     if as_json:
         show_json({"name": collection.name, "cuts": rows})
     elif rows:
@@ -205,18 +205,15 @@ def _cut_at(collection: "Collection", position: int) -> "Cut":
     return collection.cuts[position - 1]
 
 
-def _rows(store: "Store", cuts: Sequence["Cut"]) -> list[dict[str, Any]]:
-    from gtpsearch.indexer.sources.locations import is_reachable
-
-    held = store.videos_with_ids(cut.id for cut in cuts)
+def _rows(collection: "Collection") -> list[dict[str, Any]]:
     return [
         {
             "position": position,
             **{key: getattr(cut, key) for key in ("id", "path", "start", "end", "note")},
-            "offline": cut.id in held and not (cut.path and is_reachable(cut.path)),
-            "pruned": cut.id not in held,
+            "offline": collection.is_offline(cut),
+            "pruned": collection.is_pruned(cut),
         }
-        for position, cut in enumerate(cuts, 1)
+        for position, cut in enumerate(collection.cuts, 1)
     ]
 
 

@@ -132,10 +132,9 @@ class Reader:
         offset: Offset = 0,
     ) -> answers.Cuts:
         """Read a collection's cuts, in order."""
-        every = self._searcher.collections[name]
-        cuts, place = _page(every, offset, [cut.note for cut in every])
-        held = self._store.videos_with_ids(cut.id for cut in cuts)
-        rows = [vars(cut) | {"video": cut.id, "pruned": cut.id not in held} for cut in cuts]
+        collection = self._searcher.collections.read(name)
+        cuts, place = _page(collection.cuts, offset, [cut.note for cut in collection.cuts])
+        rows = [vars(cut) | {"video": cut.id, "pruned": collection.is_pruned(cut)} for cut in cuts]
         return answers.Cuts.model_validate({"cuts": rows, **place})
 
     def _ask(self, query: str | None, **request: Any) -> list[Result]:

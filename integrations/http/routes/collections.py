@@ -6,7 +6,6 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from gtpsearch.gtp.errors import NoStoreError
-from gtpsearch.indexer.sources.locations import is_reachable
 from gtpsearch.indexer.store.collections import all_rows
 from gtpsearch.integrations.http.library import Library
 from gtpsearch.integrations.http.routes.parameters import Number
@@ -70,13 +69,9 @@ def collection_routes(library: Library) -> APIRouter:
     router = APIRouter(prefix=f"{API}/collections")
 
     def info(collection: Collection) -> CollectionInfo:
-        held = library.store.videos_with_ids(cut.id for cut in collection.cuts)
-        files = library.store.source_files([video.number for video in held.values()])
+        files = library.store.source_files([video.number for video in collection.videos.values()])
         changed = {file.path for file in files if has_changed(file)}
-        cuts = [
-            _cut_info(cut, gone=cut.id not in held, changed=cut.path in changed)
-            for cut in collection.cuts
-        ]
+        cuts = [_cut_info(collection, cut, changed=cut.path in changed) for cut in collection.cuts]
         return CollectionInfo.model_validate(vars(collection) | {"cuts": cuts})
 
     @router.get("")
@@ -121,7 +116,7 @@ def collection_routes(library: Library) -> APIRouter:
     return router
 
 
-def _cut_info(cut: Cut, *, gone: bool, changed: bool) -> CutInfo:
+def _cut_info(collection: Collection, cut: Cut, *, changed: bool) -> CutInfo:
     assert cut.path is not None
     return CutInfo(
         video=cut.id,
@@ -129,7 +124,7 @@ def _cut_info(cut: Cut, *, gone: bool, changed: bool) -> CutInfo:
         end=cut.end,
         note=cut.note,
         name=printable(cut.path.name),
-        offline=gone or not is_reachable(cut.path),
+        offline=collection.is_pruned(cut) or collection.is_offline(cut),
         changed=changed,
-        gone=gone,
+        gone=collection.is_pruned(cut),
     )
