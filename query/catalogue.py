@@ -1,6 +1,5 @@
 """What a store holds, without a search: its videos, their transcripts and their frames."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from PIL import Image
 
 from gtpsearch.gtp.errors import InputError, VideoError
 from gtpsearch.gtp.timeline import FRAME_TOLERANCE_SECONDS, clip_at
+from gtpsearch.indexer.batches import in_batches
 from gtpsearch.indexer.layout import check_height
 from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.media.decode import open_source
@@ -67,8 +67,7 @@ def list_videos(store: Store, filters: Filters, offset: int, k: int | None) -> l
     if not (0 <= offset <= _MOST_ROWS and (k is None or 1 <= k <= _MOST_ROWS)):
         raise InputError(f"k is {k} and offset is {offset}. Give a k from 1 and an offset from 0.")
     filters = with_stored_folder(store, filters)
-    videos = iter(newest(store, filters, offset, k))
-    batches = iter(lambda: list(itertools.islice(videos, _VIDEOS_PER_QUERY)), [])
+    batches = in_batches(newest(store, filters, offset, k), _VIDEOS_PER_QUERY)
     return [video for batch in batches for video in described(store, batch, filters)]
 
 

@@ -19,6 +19,7 @@ from gtpsearch.gtp.files import absolute
 from gtpsearch.gtp.runtimes.devices import resolve_device
 from gtpsearch.gtp.runtimes.on_numpy import one_blas_thread
 from gtpsearch.gtp.summary.request import Length, concepts_of
+from gtpsearch.indexer.batches import in_batches
 from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.sources.locations import Named, StrPath, is_reachable, locate
 from gtpsearch.indexer.store.filters import Filters, with_stored_folder
@@ -170,8 +171,8 @@ class Searcher:
             raise InputError(f'A search has no "{unknown[0]}". It takes {known}.')
         requests = [self._request(_SEARCH_DEFAULTS | arguments) for arguments in asked]
         answers: Answers = []
-        for first in range(0, len(requests), _SEARCHES_PER_CALL):
-            answers += self.submit(requests[first : first + _SEARCHES_PER_CALL]).result()
+        for some in in_batches(requests, _SEARCHES_PER_CALL):
+            answers += self.submit(some).result()
         return [self._as_named(r, one.get("video")) for r, one in zip(answers, asked, strict=True)]
 
     def videos(

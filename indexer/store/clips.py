@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
 from gtpsearch.gtp.errors import GoneError
 from gtpsearch.gtp.runtimes.on_numpy import Floats, Halves, across_cores, widened
+from gtpsearch.indexer.batches import in_batches
 from gtpsearch.indexer.outputs import ENCODINGS, HALF
 from gtpsearch.indexer.store.reader import Store, Video
 from gtpsearch.indexer.store.records import done
@@ -50,8 +51,7 @@ def read_features(
     store: Store, numbers: Sequence[int] | NDArray[np.int64]
 ) -> Iterator[tuple[int, Features]]:
     """Of each video that is still there, read a few at a time."""
-    for first in range(0, len(numbers), _VIDEOS_PER_READ):
-        some = list(map(int, numbers[first : first + _VIDEOS_PER_READ]))
+    for some in in_batches(map(int, numbers), _VIDEOS_PER_READ):
         found: dict[int, list[Any]] = {}
         with store.connect() as connection:
             for table in _tables(store, connection):
@@ -107,7 +107,7 @@ def read_cosines(
 
 
 def _in_parts(runs: Sequence[_Run]) -> list[Sequence[_Run]]:
-    return [runs[first : first + _RUNS_PER_READ] for first in range(0, len(runs), _RUNS_PER_READ)]
+    return list(in_batches(runs, _RUNS_PER_READ))
 
 
 def _read_runs(store: Store, runs: Sequence[_Run]) -> list[bytes]:

@@ -4,12 +4,12 @@ Each page is read in a transaction of its own, so no writer waits for long, and 
 between pages.
 """
 
-import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias, TypeVar
 
 import sqlalchemy as sa
 
+from gtpsearch.indexer.batches import in_batches
 from gtpsearch.indexer.outputs import NAME
 from gtpsearch.indexer.sources.files import SourceFile
 from gtpsearch.indexer.sources.locations import Location, to_bytes
@@ -26,10 +26,8 @@ Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 _AT_PATHS = files.select().where(files.c.path.in_(sa.bindparam("paths", expanding=True)))
 
 
-def in_pages(items: Iterable[Item], size: int | None = None) -> Iterator[list[Item]]:
-    left = iter(items)
-    while page := list(itertools.islice(left, size or PAGE_ROWS)):
-        yield page
+def in_pages(items: Iterable[Item]) -> Iterator[list[Item]]:
+    return in_batches(items, PAGE_ROWS)
 
 
 def rows_by_key(store: Store, query: Query, first: object) -> Iterator[Row]:

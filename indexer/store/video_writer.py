@@ -12,6 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
+from gtpsearch.indexer.batches import in_batches
 from gtpsearch.indexer.dates import Period, best_date
 from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.outputs import (
@@ -168,7 +169,7 @@ def _write_shots(connection: sa.Connection, video: int, folder: Path) -> bool:
 
 
 def _insert(connection: sa.Connection, table: sa.Table, rows: Iterator[dict[str, Any]]) -> None:
-    while some := list(itertools.islice(rows, _ROWS_PER_INSERT)):
+    for some in in_batches(rows, _ROWS_PER_INSERT):
         connection.execute(table.insert(), some)
 
 

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from gtpsearch.gtp.errors import StoreError
 from gtpsearch.gtp.files import delete_unless_open, fingerprint, thumbnails_folder
 from gtpsearch.gtp.head.file import SHIPPED, SHIPPED_HEAD
+from gtpsearch.indexer.batches import in_batches
 from gtpsearch.indexer.layout import UPLOADS_FOLDER, head_name, proxy_video_name
 from gtpsearch.indexer.outputs import PROXY_VIDEO_FILE, Record
 from gtpsearch.indexer.sources.files import Failure, SourceFile
@@ -21,7 +22,7 @@ from gtpsearch.indexer.sources.locations import Location, StrPath, to_bytes
 from gtpsearch.indexer.store import names
 from gtpsearch.indexer.store.blobs import state_of
 from gtpsearch.indexer.store.database import Postgres, open_database
-from gtpsearch.indexer.store.pages import in_pages, videos_with_unread_names
+from gtpsearch.indexer.store.pages import videos_with_unread_names
 from gtpsearch.indexer.store.reader import IS_HELD, Store, Video, stored_id
 from gtpsearch.indexer.store.schema import (
     REMOVALS,
@@ -131,7 +132,7 @@ class StoreWriter:
 
     def read_names(self) -> None:
         """Of the files that an older version stored. None of them is opened."""
-        for numbers in in_pages(videos_with_unread_names(self.store), _VIDEOS_PER_TRANSACTION):
+        for numbers in in_batches(videos_with_unread_names(self.store), _VIDEOS_PER_TRANSACTION):
             some = self.store.source_files(numbers)
             with self._transaction() as connection:
                 for source, number in some.items():
@@ -189,9 +190,8 @@ class StoreWriter:
         """Remove the videos that no file holds, with their proxy videos and cached thumbnails."""
         with self.store.connect() as connection:
             ids = connection.scalars(sa.select(videos.c.id).where(~IS_HELD)).all()
-        for first in range(0, len(ids), _VIDEOS_PER_TRANSACTION):
+        for some in in_batches(ids, _VIDEOS_PER_TRANSACTION):
             with self._transaction() as connection:
-                some = ids[first : first + _VIDEOS_PER_TRANSACTION]
                 connection.execute(videos.delete().where(videos.c.id.in_(some)))
                 connection.execute(settings.delete().filter_by(name=REMOVALS))
                 connection.execute(settings.insert().values(name=REMOVALS, value=uuid.uuid4().hex))

@@ -16,6 +16,7 @@ from gtpsearch.gtp.backbone.fit import beside_best
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.runtimes.on_numpy import sigmoid
 from gtpsearch.gtp.training.metrics import Estimate, bootstrap
+from gtpsearch.indexer.batches import in_batches
 from gtpsearch.indexer.store.reader import Video
 from gtpsearch.query.evaluation.searches import Evaluator
 from gtpsearch.query.ranking.evidence import CUTOFF_SCORE
@@ -61,8 +62,7 @@ def evaluate_words(
     if not (mentions >= NAMING_CAPTIONS).any():
         raise InputError(f"None of the words is named by {NAMING_CAPTIONS} captions of one video.")
     scores: list[dict[str, float]] = [{} for _ in words]
-    for first in range(0, len(videos), MAX_RESULTS):
-        some = videos[first : first + MAX_RESULTS]
+    for some in in_batches(videos, MAX_RESULTS):
         requests = [SearchRequest(word, videos=some, thumbnails=False) for word in words]
         for row, results in zip(scores, evaluator.answers(requests), strict=True):
             row |= {result.id: result.score for result in results}

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from gtpsearch.gtp.errors import StoreError
+from gtpsearch.indexer.batches import in_batches
 from gtpsearch.indexer.lines import Line
 from gtpsearch.indexer.store.schema import lines, tracks
 from gtpsearch.indexer.store.words.terms import Reading, read
@@ -286,7 +287,7 @@ def _all_rows(connection: sa.Connection) -> Iterator[dict[str, Any]]:
 
 def _insert(connection: sa.Connection, rows: Iterator[dict[str, Any]]) -> None:
     dialect = connection.dialect.name
-    while some := list(itertools.islice(rows, _ROWS_PER_INSERT)):
+    for some in in_batches(rows, _ROWS_PER_INSERT):
         values = some if dialect == "sqlite" else {"rows": json.dumps(some)}
         connection.execute(sa.text(_SQL[dialect].insert), values)
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gtpsearch.gtp.backbone.spec import FEATURE_SIZE
 from gtpsearch.gtp.runtimes.on_numpy import Floats, unit, widened
+from gtpsearch.indexer.batches import in_batches
 from gtpsearch.indexer.store.clips import Features, feature_counts, read_features
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.saves import clips_saved
@@ -127,9 +128,7 @@ class ElasticsearchIndex(VectorIndex):
     def _remove(
         self, videos: Collection[int], unless_saved: Mapping[int, int] | None = None
     ) -> None:
-        numbers = sorted(videos)
-        for first in range(0, len(numbers), _VIDEOS_PER_REQUEST):
-            some = numbers[first : first + _VIDEOS_PER_REQUEST]
+        for some in in_batches(sorted(videos), _VIDEOS_PER_REQUEST):
             query: Json = {"terms": {"video": some}}
             if unless_saved is not None:
                 current = {"terms": {"saved_us": [unless_saved[number] for number in some]}}
@@ -173,5 +172,5 @@ def _nudge(video: int) -> Floats:
 def _any_of(videos: Sequence[int] | None) -> Json:
     if videos is None:
         return {}
-    parts = (videos[first : first + _MAX_TERMS] for first in range(0, len(videos), _MAX_TERMS))
-    return {"should": [{"terms": {"video": [*part]}} for part in parts], "minimum_should_match": 1}
+    parts = in_batches(videos, _MAX_TERMS)
+    return {"should": [{"terms": {"video": part}} for part in parts], "minimum_should_match": 1}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from gtpsearch.gtp.errors import InputError
 from gtpsearch.gtp.text import clean_sentence, read_json_lines, text_field
+from gtpsearch.indexer.batches import in_batches
 from gtpsearch.indexer.sources.locations import Named, relative_to
 from gtpsearch.indexer.store.reader import Store
 
@@ -56,6 +57,5 @@ def answers(
     searcher: "Searcher", questions: Sequence[Question], **shared: Any
 ) -> Iterator[tuple[Question, list["Result"]]]:
     """A few go through the models together, so that a long batch still prints as it goes."""
-    for first in range(0, len(questions), _QUESTIONS_AT_ONCE):
-        some = questions[first : first + _QUESTIONS_AT_ONCE]
+    for some in in_batches(questions, _QUESTIONS_AT_ONCE):
         yield from zip(some, searcher.search_many(map(vars, some), **shared), strict=True)
