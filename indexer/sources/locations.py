@@ -90,6 +90,11 @@ def to_bytes(location: Location) -> bytes:
     return os.fsencode(str(location))
 
 
+def folder_prefix(folder: Location) -> bytes:
+    """What the stored paths in a folder start with. It ends in one separator, even for a root."""
+    return to_bytes(folder / "x")[:-1]
+
+
 def from_stored(name: bytes | str) -> Location:
     text = os.fsdecode(name)
     if is_web(text):

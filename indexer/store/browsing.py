@@ -14,7 +14,13 @@ import sqlalchemy as sa
 
 from gtpsearch.indexer.dates import local_time
 from gtpsearch.indexer.lines import Line
-from gtpsearch.indexer.sources.locations import Location, from_stored, locate, to_bytes
+from gtpsearch.indexer.sources.locations import (
+    Location,
+    folder_prefix,
+    from_stored,
+    locate,
+    to_bytes,
+)
 from gtpsearch.indexer.store.filters import DATE, Filters, conditions_of
 from gtpsearch.indexer.store.reader import Store, Video, in_folder
 from gtpsearch.indexer.store.schema import files, lines, tracks, videos
@@ -148,13 +154,9 @@ def _conditions(connection: sa.Connection, filters: Filters) -> list[sa.ColumnEl
     held, total = (connection.execute(one).scalar_one() for one in (count.where(inside), count))
     if held < _LARGE_SHARE * total:
         return conditions_of(filters)
-    prefix = _prefix(locate(filters.folder))
+    prefix = folder_prefix(locate(filters.folder))
     unindexed = sa.func.substr(files.c.path, 1, len(prefix)) == prefix
     return [*conditions_of(replace(filters, folder=None)), unindexed]
-
-
-def _prefix(folder: Location) -> bytes:
-    return to_bytes(folder / "x")[:-1]
 
 
 def _month_of(unix_time: float) -> str:
@@ -163,7 +165,7 @@ def _month_of(unix_time: float) -> str:
 
 def _next_folder(connection: sa.Connection, folder: Location) -> sa.ColumnElement[bytes]:
     """The folder in this one that leads to a file. Null for a file that lies right in it."""
-    start = len(prefix := _prefix(folder))
+    start = len(prefix := folder_prefix(folder))
     find = sa.func.instr if connection.dialect.name == "sqlite" else sa.func.pg_catalog.position
     found = sa.func.nullif(find(sa.func.substr(files.c.path, start + 1), prefix[-1:]), 0)
     return sa.func.substr(files.c.path, 1, found + (start - 1), type_=sa.LargeBinary)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from gtpsearch.gtp.errors import StoreError
 from gtpsearch.indexer.sources.files import SourceFile
-from gtpsearch.indexer.sources.locations import Location, from_stored, to_bytes
+from gtpsearch.indexer.sources.locations import Location, folder_prefix, from_stored, to_bytes
 from gtpsearch.indexer.sources.web.address import WebAddress
 from gtpsearch.indexer.sources.web.reach import Reach
 from gtpsearch.indexer.store.pages import file_rows, in_pages
@@ -73,7 +73,7 @@ class Found:
 
     def names_in(self, folder: Location) -> list[str]:
         with _explained():
-            key = to_bytes(folder / "x")[:-1]
+            key = folder_prefix(folder)
             rows = self._database.execute("SELECT name FROM found WHERE folder = ?", [key])
             return [os.fsdecode(name) for (name,) in rows]
 

@@ -23,10 +23,10 @@ from gtpsearch.indexer.sources.locations import (
     Location,
     Named,
     StrPath,
+    folder_prefix,
     from_stored,
     is_reachable,
     locate_place,
-    to_bytes,
 )
 from gtpsearch.indexer.sources.web.spelling import is_web, spell
 from gtpsearch.indexer.store import database
@@ -78,7 +78,7 @@ class Video:
 
 def folder_range(folder: Location) -> tuple[bytes, bytes]:
     """The paths in a folder are from the first of these, and before the second."""
-    prefix = to_bytes(folder / "x")[:-1]
+    prefix = folder_prefix(folder)
     return prefix, prefix[:-1] + bytes([prefix[-1] + 1])
 
 
