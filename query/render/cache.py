@@ -13,9 +13,8 @@ MAX_BYTES = 1024 * 2**20
 class ThumbnailCache:
     """Drops the least recently used files. Pruning lists the folder, so it is done seldom."""
 
-    def __init__(self, max_bytes: int = MAX_BYTES) -> None:
+    def __init__(self) -> None:
         self.folder = thumbnails_folder()
-        self._max_bytes = max_bytes
         self._room = 0
         self._lock = threading.Lock()
 
@@ -33,9 +32,9 @@ class ThumbnailCache:
         for entry in os.scandir(self.folder):
             with contextlib.suppress(FileNotFoundError):  # Another process is pruning too.
                 entries.append((entry.stat().st_mtime_ns, entry.stat().st_size, Path(entry)))
-        self._room = self._max_bytes - sum(size for _, size, _ in entries)
+        self._room = MAX_BYTES - sum(size for _, size, _ in entries)
         for _, size, path in sorted(entries):
-            if self._room >= self._max_bytes // 10:
+            if self._room >= MAX_BYTES // 10:
                 break
             if path != spare and delete_unless_open(path):
                 self._room += size

@@ -156,8 +156,9 @@ def test_errors_name_the_cause(tmp_path):
         searcher.render(result)
 
 
-def test_the_cache_drops_what_was_used_longest_ago():
-    cache = ThumbnailCache(max_bytes=1000)
+def test_the_cache_drops_what_was_used_longest_ago(monkeypatch):
+    monkeypatch.setattr("gtpsearch.query.render.cache.MAX_BYTES", 1000)
+    cache = ThumbnailCache()
     cache.folder.mkdir(parents=True)
     for number in range(30):
         path = cache.folder / f"{number:02}"
