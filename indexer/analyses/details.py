@@ -33,6 +33,7 @@ class Details(Analysis):
     failure_prefix = "its tags and subtitles were not read: "
 
     def compute(self, work: Work) -> Steps:
+        """It opens the file for each step, since each may read packets from the start."""
         with open_container(work.input) as container:
             stated = main_stream(container).metadata | container.metadata
             tags = {name.lower().removeprefix(_APPLE): value for name, value in stated.items()}
