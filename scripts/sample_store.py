@@ -4,6 +4,7 @@ Run it with a release installed, once for each format. It needs `flite`, for the
 source files are kept beside it, so that a test can index them again.
 """
 
+import itertools
 import shutil
 import subprocess
 import sys
@@ -12,9 +13,10 @@ from pathlib import Path
 
 import av
 import httpx
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from gtpsearch.indexer import index
+from gtpsearch.query import Cut, Searcher
 from scripts.footage import FPS, SIZE, write_video
 from scripts.servers import listening
 
@@ -59,6 +61,13 @@ def annotate(folder: Path) -> None:
             client.post("annotations", json=chosen).raise_for_status()
 
 
+def collect(folder: Path) -> None:
+    with Searcher(folder) as searcher:
+        ids = {video.path.name: video.id for video in searcher.videos()}
+        cuts = [Cut(ids["shapes.mp4"], 4.5, 6, note="the square"), Cut(ids["talk.mp4"], 0, 2)]
+        searcher.collections["Best"] = cuts
+
+
 def main(name: str) -> None:
     folder = STORES / name
     folder.mkdir()
@@ -70,12 +79,17 @@ def main(name: str) -> None:
         shutil.copy(LIBRARY / "triangle.mp4", LIBRARY / "copy.mp4")
         (LIBRARY / "shapes.en.srt").write_text("1\n00:00:04,500 --> 00:00:05,500\nFour corners\n")
         (LIBRARY / "broken.mp4").write_text("not a video")
-        index(LIBRARY, store=folder, transcribe=True)
+        glimpse = map(ImageOps.invert, itertools.islice(shape(5, "blue"), 3 * FPS // 4))
+        write_video(LIBRARY / "2019-07-04 glimpse.mp4", [*glimpse, *shape(8, "brown")])
+        index(LIBRARY, store=folder, transcribe=True, exclude="raw")
+        rough = write_video(LIBRARY / "raw/rough.mp4", shape(7, "cyan"))
+        index(store=folder, manifest={"asset-7": str(rough)}, quick=True)
         annotate(folder)
+        collect(folder)
         shutil.copytree(LIBRARY, STORES / f"{name}-sources")
     finally:
         shutil.rmtree(LIBRARY)
-    for unwanted in ("gtpsearch.lock", "url.key"):
+    for unwanted in ("gtpsearch.lock", "url.key", "url.lock"):
         (folder / unwanted).unlink(missing_ok=True)
 
 

@@ -46,7 +46,7 @@ def save(store: Store, before: Row | None, name: str, cuts: list[dict[str, Any]]
         if store.format_in(connection) == 1:
             raise StoreError(
                 "This store has format 1, which cannot hold collections. Run `gtpsearch index` on "
-                "it once, which upgrades it."
+                "it once, which upgrades it. Older versions of gtpsearch cannot open it then."
             )
     try:
         with store.database.engine.begin() as connection:

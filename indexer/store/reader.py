@@ -1,6 +1,7 @@
 """Open a store, and look up its videos and files. Only `writer` changes it."""
 
 import json
+import logging
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -48,6 +49,8 @@ if TYPE_CHECKING:
 
 FAISS = "faiss"
 """In place of a server's URL: the vector index in the store's folder."""
+
+_log = logging.getLogger(__name__)
 IS_HELD = sa.exists().where(files.c.video == videos.c.number)
 """Whether any file holds a video."""
 
@@ -135,6 +138,12 @@ class Store:
                 "Index into a new folder with --store."
             )
         if version < FORMAT_VERSION and migrate:
+            if version:
+                _log.warning(
+                    "Converting the store from format %d to %d, which older versions cannot open.",
+                    version,
+                    FORMAT_VERSION,
+                )
             with self.database.engine.begin() as connection:
                 database.upgrade(connection)
                 if version == 0:

@@ -1,6 +1,6 @@
-"""A head in format 1 gives what it gave before there was another format.
+"""A head in each released format gives what it gave in its release.
 
-heads/format-1.json has the shapes of its weights, and what it computed with those made up here.
+heads/format-N.json has the shapes of its weights, and what it computed with those made up here.
 """
 
 import json
@@ -16,9 +16,8 @@ from gtpsearch.gtp.head.file import read_head
 from gtpsearch.gtp.head.selection import excerpt, open_head
 from gtpsearch.gtp.head.torch_head import TorchHead, load_head, save_head
 
-RECORD = Path(__file__).with_name("heads") / "format-1.json"
+RECORDS = Path(__file__).with_name("heads")
 ABOUT = {
-    "format": 1,
     "backbone": "google/siglip2-base-patch16-224",
     "shape": {"gru_size": 32, "graph_layers": 2},
 }
@@ -30,9 +29,9 @@ def made_up(name, shape, size=0.1):
     return np.array(values + name.endswith("scale"), np.float32)
 
 
-def write(path, shapes):
+def write(path, shapes, version):
     weights = {name: made_up(name, shape) for name, shape in shapes.items()}
-    save_file(weights, path, {"gtpsearch": json.dumps(ABOUT)})
+    save_file(weights, path, {"gtpsearch": json.dumps({"format": version} | ABOUT)})
     return path
 
 
@@ -47,12 +46,13 @@ def computed(head):
 
 
 @pytest.mark.parametrize("runtime", ["onnx", "torch", "saved again"])
-def test_format_1(tmp_path, runtime):
-    record = json.loads(RECORD.read_text())
-    path = write(tmp_path / "head", record["shapes"])
+@pytest.mark.parametrize("version", [1, 2])
+def test_it_picks_the_same(tmp_path, version, runtime):
+    record = json.loads((RECORDS / f"format-{version}.json").read_text())
+    path = write(tmp_path / "head", record["shapes"], version)
     if runtime == "saved again":
         save_head(load_head(path), path)
-        assert read_head(path).shape.format == 1
+        assert read_head(path).shape.format == version
     head = TorchHead(load_head(path)) if runtime == "torch" else open_head(path, "cpu")
     places, chances = computed(head)
     assert (places, chances) == (record["places"], pytest.approx(record["chances"], abs=1e-3))

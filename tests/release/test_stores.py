@@ -18,7 +18,8 @@ from gtpsearch.indexer.store import database as databases
 from gtpsearch.indexer.store import schema
 from gtpsearch.indexer.store.reader import Store
 from gtpsearch.indexer.store.schema import FORMAT_VERSION
-from gtpsearch.query import Line, Searcher
+from gtpsearch.integrations.elasticsearch import Hook
+from gtpsearch.query import Filters, Line, Searcher
 from scripts.sample_store import LIBRARY, SPOKEN, STORES
 from scripts.servers import GTPSEARCH
 from tests.helpers import run, srt
@@ -159,6 +160,12 @@ def test_only_the_holder_of_the_lock_migrates_and_a_failure_undoes_it_all(full, 
     assert version(place) == FORMAT_VERSION
 
 
+def test_a_migration_is_announced_once(tmp_path, caplog):
+    for folder in (tmp_path / "new", old := copy_of("v1", tmp_path), old):
+        index([], store=folder)
+    assert caplog.text.count("Converting the store") == 1
+
+
 def test_a_store_of_another_backbone_is_not_migrated(tmp_path):
     folder = copy_of("v1", tmp_path)
     with databases.Sqlite(folder).engine.begin() as connection:
@@ -223,3 +230,42 @@ def test_migrating_corrects_dates_and_misread_subtitles(full, computed):
         assert {video.recorded for video in store.videos().values()} == {None}
         starts = sa.select(schema.lines.c.start).filter_by(kind="subtitle")
         assert connection.scalars(starts).all() == [4.5]
+
+
+@pytest.mark.parametrize("written_to", [False, True])
+def test_format_2_opens_whole(tmp_path, written_to):
+    folder = copy_of("v2", tmp_path)
+    if written_to:
+        index([], store=folder)
+    with Store(folder) as store:
+        found = status(store, check=True)
+    assert (found.videos, found.files, found.clips, found.damaged) == (5, 6, 13, [])
+    assert (found.videos_without_shots, found.folders) == (0, {str(LIBRARY): ["raw"]})
+    assert [path.name for path in found.rough] == ["rough.mp4"]
+    assert [failed.path.name for failed in found.failed] == ["broken.mp4"]
+    with Searcher(folder) as searcher:
+        cuts = [
+            (cut.path.name, cut.start, cut.end, cut.note) for cut in searcher.collections["Best"]
+        ]
+        assert cuts == [("shapes.mp4", 4.5, 6, "the square"), ("talk.mp4", 0, 2, "")]
+        (dated,) = searcher.videos(Filters(since="2019-07-04", until="2019-07-04"))
+        assert dated.path.name == "2019-07-04 glimpse.mp4"
+        assert [line.text for line in searcher.transcript(LIBRARY / "talk.mp4")] == [SPOKEN]
+
+
+@pytest.mark.slow
+def test_format_2_answers(tmp_path):
+    folder = copy_of("v2", tmp_path)
+    with Searcher(folder) as searcher:
+        assert searcher.search("four corners")[0].line == Line("subtitle", "Four corners", 4.5, 5.5)
+        (short_shot,) = searcher.search("a yellow pentagon on black")[0].spans
+        assert (short_shot.start, short_shot.end) == pytest.approx((0, 0.72), abs=0.05)
+        result = searcher.search("a blue square")[0]
+        red, _, blue = Image.open(searcher.render(result, format="poster")).getpixel((213, 120))
+        assert blue > 230 > 25 > red
+        chosen = searcher.search("both shapes", video=result.id)[0]
+        assert [clip.start for clip in chosen.clips] == [0, 6]
+    with Hook("_id", store=folder, budget_seconds=60) as hook:
+        hit = {"_id": "asset-7"}
+        hook.enrich({"hits": {"hits": [hit]}}, sentence="a cyan shape")
+        assert hit["gtp"]["clips"]
