@@ -18,6 +18,8 @@ _OPENING = """# Command reference
 
 Results go to standard output, and progress and warnings to standard error. A mistake that you can
 fix exits with status 1, and wrong usage with 2.
+
+`gtpsearch --version` shows the version, and the runtime, device and decoder in use.
 """
 
 

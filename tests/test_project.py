@@ -10,7 +10,7 @@ import tomllib
 from importlib.metadata import packages_distributions
 
 from gtpsearch.gtp.head.file import SHIPPED_HEAD
-from scripts import cli_reference
+from scripts import cli_reference, python_reference
 from tests.helpers import GTPSEARCH, ROOT, run
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -65,6 +65,10 @@ def test_every_folder_of_source_is_packaged():
 
 def test_the_command_reference_is_current():
     assert cli_reference.PAGE.read_text() == cli_reference.reference()
+
+
+def test_the_python_reference_is_current():
+    assert python_reference.PAGE.read_text() == python_reference.reference()
 
 
 def test_the_docs_list_exactly_the_public_names():

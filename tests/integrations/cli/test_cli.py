@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -89,7 +90,20 @@ def test_status():
 
 
 @pytest.mark.usefixtures("indexed")
-@pytest.mark.parametrize("arguments", [["--help"], ["status"], ["index", "a.mp4"]])
+def test_the_version_and_the_status_say_what_is_in_use():
+    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    first, *rows = run("--version", env=no_gpu).stdout.splitlines()
+    shown = {name.lower(): value.strip() for name, value in (row.split(" ", 1) for row in rows)}
+    assert first == f"gtpsearch {version('gtpsearch')}"
+    assert shown["runtime"].startswith(f"ONNX Runtime {version('onnxruntime')}")
+    assert shown["device"].startswith("cpu (this torch")
+    assert f"PyAV {version('av')}" in shown["decoder"]
+    assert shown.items() < json_lines(run("status", "--json", env=no_gpu).stdout)[0].items()
+    assert shown["decoder"] in run("status", env=no_gpu).stdout
+
+
+@pytest.mark.usefixtures("indexed")
+@pytest.mark.parametrize("arguments", [["--help"], ["--version"], ["status"], ["index", "a.mp4"]])
 def test_light_commands_import_neither_torch_nor_ray(tmp_path, arguments):
     done = run("-X", "importtime", GTPSEARCH, *arguments, program=sys.executable, cwd=tmp_path)
     modules = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
