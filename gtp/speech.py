@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from gtpsearch.gtp.errors import ModelError, VideoError
 from gtpsearch.gtp.runtimes.devices import CPU
 from gtpsearch.gtp.runtimes.on_onnx import without_telemetry
+from gtpsearch.gtp.runtimes.packages import require
 
 SPEECH_MODEL = "openai/whisper-base"
 SAMPLE_RATE = 16_000
@@ -52,6 +53,7 @@ def speech_folder(model: str) -> Path:
     """`model` is a folder, or a name on the Hugging Face hub, which is downloaded once."""
     if not all(map(importlib.util.find_spec, ("faster_whisper", "transformers"))):
         raise ModelError("To transcribe, install gtpsearch's `speech` extra.")
+    require("torch", "Transcribing")
     if os.path.isdir(folder := Path(model).expanduser()):
         return folder.absolute()
     from huggingface_hub import snapshot_download, try_to_load_from_cache

@@ -20,6 +20,7 @@ import psutil
 
 from gtpsearch.gtp.errors import GtpSearchError
 from gtpsearch.gtp.runtimes.devices import usable_cores
+from gtpsearch.gtp.runtimes.packages import require
 from gtpsearch.indexer.jobs.guard import START_SECONDS, guarded_environment
 from gtpsearch.indexer.jobs.messages import Job, News, Resized, Setup, Stopped
 
@@ -42,6 +43,7 @@ def _say_it_is_slow() -> None:
 
 class RayPool:
     def __init__(self, setup: Setup) -> None:
+        require("ray", "Indexing")
         # Ray puts sockets here, and their paths may have about 100 bytes. TMPDIR is often longer.
         self._home = Path(
             tempfile.mkdtemp(prefix="gtp", dir="/tmp" if os.name == "posix" else None)

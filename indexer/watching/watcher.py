@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from gtpsearch.gtp.errors import GtpSearchError, InputError, NoStoreError
+from gtpsearch.gtp.runtimes.packages import require
 from gtpsearch.indexer.jobs.options import Options
 from gtpsearch.indexer.report import IndexProgress, OnProgress
 from gtpsearch.indexer.run import NOTHING_NAMED, keeping_up, located_in, remember
@@ -70,6 +71,7 @@ class Watcher:
         retry_failed: bool = False,
         reporting: Reporting = lambda: contextlib.nullcontext(lambda _: None),
     ) -> None:
+        require("ray", "Indexing")
         options.check(quick=quick)
         for root in roots.patterns:
             if isinstance(root, WebAddress):

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gtpsearch.gtp.errors import InputError
+from gtpsearch.gtp.runtimes.packages import require
 from gtpsearch.integrations.cli.options import (
     CaptionsOption,
     Device,
@@ -53,6 +54,8 @@ def command(
     """
     from gtpsearch.gtp.training.labels.files import read_labels
 
+    require("torch", "Training")
+    require("matplotlib", "Training")
     if plot and plot.suffix.lower() not in (".png", ".svg"):
         raise InputError(f"--plot is {plot}; it must end in .png or .svg.")
     rows = [

@@ -73,6 +73,17 @@ def test_serve_answers_without_them(bare_command, own_store, corpus):
             assert answer.status_code == 200
 
 
+def test_a_command_that_needs_one_names_it(bare_command, library):
+    for package, arguments in [
+        ("ray", ["index", library]),
+        ("ray", ["serve", "--watch", library]),
+        ("torch", ["train", library]),
+        ("matplotlib", ["eval", "summary", library, "--out", library]),
+    ]:
+        done = run(*arguments, program=bare_command, status=1, timeout=120)
+        assert f"`pip install {package}`" in done.stderr
+
+
 def test_the_search_proxy_answers_without_them(bare_command, own_store, corpus):
     hits = {"hits": {"hits": [{"_id": str(corpus / "reel.mp4")}]}}
     options = ["--video-field", "_id", "--store", own_store, "--budget-seconds", 60]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gtpsearch.gtp.runtimes.packages import require
 from gtpsearch.integrations.cli.options import JsonOption
 from gtpsearch.integrations.cli.terminal import progress_bar, show, show_json, show_table, tell
 
@@ -51,6 +52,8 @@ def command(
     from gtpsearch.gtp.summary import evaluation
     from gtpsearch.gtp.summary.tagged import read_tagged
 
+    if out is not None:
+        require("matplotlib", "The plot of --out")
     videos, random = read_tagged(folder), np.random.default_rng(seed)
     asked = [(video, query) for video in videos for query in video.queries]
     scored = []
