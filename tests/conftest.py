@@ -48,6 +48,13 @@ def private_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("GTPSEARCH_CACHE", str(tmp_path / "cache"))
 
 
+@pytest.fixture(autouse=True)
+def no_ray_unless_slow(request, monkeypatch):
+    if not request.node.get_closest_marker("slow"):
+        refusal = "This test starts Ray. Mark it slow, or use the fixture `computed`."
+        monkeypatch.setattr(Dispatcher, "_start_pool", lambda _: pytest.fail(refusal))
+
+
 @pytest.fixture(scope="session")
 def corpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("corpus")

@@ -47,6 +47,7 @@ def test_a_part_that_is_left_out_changes_nothing(network, part):
     assert not matters(network())
 
 
+@pytest.mark.slow
 def test_every_ablation_trains_and_the_table_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr(ablations, "STEPS", 1)
     monkeypatch.setattr(trainer, "_BATCH", 2)

@@ -98,6 +98,7 @@ def test_a_failed_command_shows_all_its_output(capsys):
     assert "42\nlast\n" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_slow_command_shows_its_latest_line(capsys, monkeypatch):
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LOG_LINES", 0.05)
     progress.run_with_progress("sh", "-c", "printf 'first\nlatest\n'; sleep 1")

@@ -100,6 +100,7 @@ def test_shared_memory_holds_the_object_store():
     assert int(SERVICES["index"]["shm_size"].removesuffix("mb")) * 2**20 > _OBJECT_STORE_BYTES
 
 
+@pytest.mark.slow
 def test_the_index_service_fills_the_folder_that_the_proxy_maps_to(tmp_path):
     command = SERVICES["index"]["command"]
     assert command == json.loads(instructions("index", "CMD")[0])

@@ -46,6 +46,7 @@ def raising(error):
     return compute
 
 
+@pytest.mark.slow
 def test_exact_computes_indexed_files_again_and_once(library, computed, monkeypatch):
     (library / "a.srt").write_text(srt((1, 2, "purple submarine")))
     index(library)
@@ -110,6 +111,7 @@ def test_a_new_kind_needs_only_its_class_and_a_pass(library, computed, monkeypat
         assert searcher.search("sunny for 3 seconds")[0].path.name == "b.MKV"
 
 
+@pytest.mark.slow
 def test_a_failure_is_remembered_and_the_earlier_output_stays(library, computed, monkeypatch):
     index(video := library / "a.mp4")
     with monkeypatch.context() as patch:

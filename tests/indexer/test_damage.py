@@ -55,6 +55,7 @@ def command(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cut", CUTS)
 def test_a_lost_proxy_video_costs_only_its_thumbnail(library, tmp_path, cut):
     index(library)
@@ -75,6 +76,7 @@ def test_a_lost_proxy_video_costs_only_its_thumbnail(library, tmp_path, cut):
     assert answers == {"a.mp4": [503, 404], "b.MKV": [200, 200]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cut", ["deleted", "halved"])
 def test_status_names_it_and_any_index_repairs_it(library, any_store, computed, cut):
     index(library)

@@ -15,6 +15,7 @@ def folders():
     return json_lines(run("status", "--json").stdout)[0]["folders"]
 
 
+@pytest.mark.slow
 def test_each_folder_is_brought_up_to_date_with_its_own_exclusions(library, tmp_path):
     clock_video(tmp_path / "more/c.mp4", ticks(1), shade=1)
     index(library, exclude=["deep", "*.mov"])
@@ -27,6 +28,7 @@ def test_each_folder_is_brought_up_to_date_with_its_own_exclusions(library, tmp_
     assert folders() == {str(library): ["deep", "*.mov"], str(tmp_path / "more"): []}
 
 
+@pytest.mark.slow
 def test_a_file_that_was_named_is_followed_but_its_folder_is_not(library):
     index(library / "a.mp4", quick=True)
     clock_video(library / "a.mp4", ticks(9))
@@ -35,6 +37,7 @@ def test_a_file_that_was_named_is_followed_but_its_folder_is_not(library):
     assert index().missing == 1
 
 
+@pytest.mark.slow
 def test_naming_a_folder_again_replaces_its_exclusions_and_says_so(library, caplog):
     index(library, exclude="deep")
     assert index(exclude="a.mp4").unchanged == 0
@@ -48,6 +51,7 @@ def test_a_stored_file_that_is_excluded_later_is_left_alone(library, computed):
     assert (index().rough, computed) == (1, ["a.mp4"])
 
 
+@pytest.mark.slow
 def test_a_folder_that_is_away_stops_nothing(library, tmp_path):
     (empty := tmp_path / "empty").mkdir()
     index([library, empty])
@@ -57,6 +61,7 @@ def test_a_folder_that_is_away_stops_nothing(library, tmp_path):
     assert "0 unchanged" in run("index").stdout
 
 
+@pytest.mark.slow
 def test_pruning_a_folder_forgets_it(library, tmp_path):
     (empty := tmp_path / "empty").mkdir()
     index([library, empty])
@@ -67,6 +72,7 @@ def test_pruning_a_folder_forgets_it(library, tmp_path):
         index()
 
 
+@pytest.mark.slow
 @pytest.mark.embedded
 def test_without_a_store_there_is_nothing_to_update(tmp_path):
     for flags in ([], ["--watch"]):

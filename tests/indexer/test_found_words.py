@@ -20,6 +20,7 @@ def subtitles(path, text, start=0.1, encoding="utf-8"):
     return path
 
 
+@pytest.mark.slow
 def test_folders_of_subtitles(tmp_path):
     places = {
         "two/a.mp4": ["two/Subs/a.en.srt", "two/subtitles/A/2_English.srt"],
@@ -38,6 +39,7 @@ def test_folders_of_subtitles(tmp_path):
     assert {word: list(heard(word)) for word in [*owners, "nobody"]} == owners | {"nobody": []}
 
 
+@pytest.mark.slow
 def test_an_old_code_page_is_read_once_it_is_named(library):
     subtitles(library / "a.srt", "café pretzels", encoding="cp1252")
     subtitles(library / "deep/er/b.srt", "crème brûlée")
@@ -53,6 +55,7 @@ def test_an_old_code_page_is_read_once_it_is_named(library):
             index(library, subtitle_encoding=name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "timecode", "time"),
     [("a.mp4", "01:00:00:00", "01:00:00,100"), ("a.mkv", "09:59:59:20", "09:59:59,900")],
@@ -118,6 +121,7 @@ def test_captions_inside_the_pictures(tmp_path, pairs, expected):
         assert (line.text, (line.start, line.end)) == (text, pytest.approx(times, abs=0.25))
 
 
+@pytest.mark.slow
 def test_folders_and_tags_are_words(tmp_path, any_store):
     (folder := tmp_path / "Holidays/2019 Italy wedding/PRIVATE/AVCHD/BDMV/STREAM").mkdir(
         parents=True

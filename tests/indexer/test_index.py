@@ -129,6 +129,7 @@ def test_a_video_is_stored_whole_or_not_at_all(library, monkeypatch):
     assert index(library).indexed == 2
 
 
+@pytest.mark.slow
 def test_a_long_video_is_encoded_in_windows(tmp_path):
     index(clock_video(tmp_path / "long.mp4", ticks(600, 1), rate=1))
     with Store(None) as store:
@@ -163,6 +164,7 @@ def test_bad_arguments_make_no_store(library, tmp_path):
     assert not (tmp_path / "default-store").exists()
 
 
+@pytest.mark.slow
 def test_one_writer_at_a_time(library):
     with open_writer(None), pytest.raises(StoreError, match="Another process is indexing"):
         index(library)

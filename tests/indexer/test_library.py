@@ -78,6 +78,7 @@ def test_another_drive_in_the_same_place_and_a_mirror_cost_nothing(library, monk
     assert prune(mirror).videos == 0
 
 
+@pytest.mark.slow
 def test_prune_removes_the_missing_with_all_that_was_made_of_them(library):
     index(library)
     gone, kept = fingerprint(library / "a.mp4"), fingerprint(library / "deep/er/b.MKV")
@@ -109,6 +110,7 @@ def test_prune_under_a_path_never_touches_a_source(library):
     assert {path: path.stat() for path in library.rglob("*")} == before
 
 
+@pytest.mark.slow
 def test_prune_makes_no_store_and_waits_for_no_indexer(library, tmp_path):
     with pytest.raises(StoreError, match="No videos are indexed"):
         prune(store=tmp_path / "typo")
@@ -117,6 +119,7 @@ def test_prune_makes_no_store_and_waits_for_no_indexer(library, tmp_path):
         prune()
 
 
+@pytest.mark.slow
 def test_a_failure_is_remembered_until_the_file_changes_or_a_retry(library, monkeypatch):
     opened, submit = [], InlinePool.submit
     monkeypatch.setattr(
@@ -195,6 +198,7 @@ def test_a_truncated_file_is_indexed_with_a_warning(tmp_path, caplog):
     assert "truncated.mkv is truncated or damaged" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.embedded
 def test_a_database_that_cannot_grow_stays_whole(library, monkeypatch):
     index(library)
@@ -234,6 +238,7 @@ def contents(tmp_path_factory):
     ]
 
 
+@pytest.mark.slow
 @given(steps=st.lists(STEPS, min_size=8, max_size=20))
 @pytest.mark.embedded
 def test_any_history_leaves_the_store_as_a_simple_model_says(contents, steps):

@@ -64,6 +64,7 @@ def features_of(video, store=None):
         return read_clips(opened, opened.find_video(video)).features
 
 
+@pytest.mark.slow
 def test_a_rough_thumbnail_is_the_stills_that_were_seen_and_later_moves(video, embedded):
     assert index(video, quick=True).rough == 1
     assert embedded == [3, 9, 15, 21]
@@ -79,6 +80,7 @@ def test_a_rough_thumbnail_is_the_stills_that_were_seen_and_later_moves(video, e
         assert len(frames_of(searcher.render(result))) == 10 * len(shown)
 
 
+@pytest.mark.slow
 @pytest.mark.embedded
 def test_two_passes_embed_each_clip_once_and_equal_one(video, embedded, monkeypatch, tmp_path):
     index(video)
@@ -125,6 +127,7 @@ def test_each_video_is_searchable_with_its_words_before_the_next_is_done(library
     assert set(seen) == {("purple submarine", True)}
 
 
+@pytest.mark.slow
 def test_searched_videos_are_refined_first_also_while_it_runs(tmp_path, computed, monkeypatch):
     names = ["anvil", "bell", "cork", "drum", "easel"]
     for number, name in enumerate(names):
@@ -141,6 +144,7 @@ def test_searched_videos_are_refined_first_also_while_it_runs(tmp_path, computed
     assert [name[:-4] for name in computed] == ["drum", "anvil", "easel", "bell", "cork"]
 
 
+@pytest.mark.slow
 def test_a_stop_in_the_full_pass_keeps_the_rough_video(video, monkeypatch):
     index(video, quick=True)
     before = features_of(video)
@@ -155,6 +159,7 @@ def test_a_stop_in_the_full_pass_keeps_the_rough_video(video, monkeypatch):
     assert index().rough == 0
 
 
+@pytest.mark.slow
 def test_a_video_whose_full_pass_fails_stays_rough(video, monkeypatch):
     def fail(*_):
         raise VideoError("too odd")
@@ -164,6 +169,7 @@ def test_a_video_whose_full_pass_fails_stays_rough(video, monkeypatch):
     assert (index(video, proxy_height=32).upgraded, rough_names()) == (0, {"a.mp4"})
 
 
+@pytest.mark.slow
 def test_status_and_results_say_what_is_rough(library):
     index(library / "a.mp4")
     index(library, quick=True)

@@ -55,6 +55,7 @@ def rested(watcher):
     return watcher
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("any_store")
 def test_new_changed_and_moved_files_are_followed(library, tmp_path, watching, computed):
     watcher = rested(watching([library], exclude=["raw"]))
@@ -71,6 +72,7 @@ def test_new_changed_and_moved_files_are_followed(library, tmp_path, watching, c
     assert prune(library / "z.mkv").videos == 1  # It has let go of the lock.
 
 
+@pytest.mark.slow
 def test_new_files_do_not_wait_for_the_vector_index_to_be_trained(library, watching, monkeypatch):
     monkeypatch.setattr(upkeep, "is_due", lambda parts, _: bool(parts))
     monkeypatch.setattr(upkeep, "tidy", lambda *tools: wait_for(tools[-1], 120))
@@ -81,6 +83,7 @@ def test_new_files_do_not_wait_for_the_vector_index_to_be_trained(library, watch
     wait_for(lambda: "c.mp4" in names(), 30)
 
 
+@pytest.mark.slow
 def test_subtitles_that_come_or_go_later(library, watching, made_up_backbone):
     rested(watching([library]))
     with Searcher() as searcher:
@@ -90,6 +93,7 @@ def test_subtitles_that_come_or_go_later(library, watching, made_up_backbone):
         wait_for(lambda: not any(r.line for r in searcher.search("purple submarine")), 30)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stays_open", [False, True])
 def test_a_file_that_is_being_copied_is_left_alone(library, tmp_path, watching, caplog, stays_open):
     if stays_open and not psutil.LINUX:
@@ -112,6 +116,7 @@ def test_a_file_that_is_being_copied_is_left_alone(library, tmp_path, watching, 
     assert (held()["c.mp4"], "Skipped" in caplog.text) == (5, False)
 
 
+@pytest.mark.slow
 def test_a_drive_without_events_is_scanned(library, watching, monkeypatch, caplog):
     def refuse(*_, **__):
         raise OSError("OS file watch limit reached")
@@ -126,6 +131,7 @@ def test_a_drive_without_events_is_scanned(library, watching, monkeypatch, caplo
     assert (caplog.text.count("only by scanning"), caplog.text.count("broken.mp4")) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_name_that_is_not_text_does_not_end_the_watch(library, tmp_path, watching, monkeypatch):
     monkeypatch.setattr(lookout, "_LEAST_SECONDS_BETWEEN_SCANS", 0.5)
     rested(watching([library]))
@@ -134,6 +140,7 @@ def test_a_name_that_is_not_text_does_not_end_the_watch(library, tmp_path, watch
     wait_for(lambda: name in names(), 30)
 
 
+@pytest.mark.slow
 def test_a_new_file_does_not_wait_for_the_full_pass(library, watching, computed, monkeypatch):
     submit, next_news, stuck = InlinePool.submit, InlinePool.next_news, []
 
@@ -158,6 +165,7 @@ def test_a_new_file_does_not_wait_for_the_full_pass(library, watching, computed,
     assert computed == ["a.mp4", "c.mp4", "b.MKV"]
 
 
+@pytest.mark.slow
 def test_files_that_are_told_of_twice_are_computed_once(library, computed, made_up_backbone):
     """As when subtitles arrive while their video waits."""
     roots, jobs, submit = Roots({library: []}), [], InlinePool.submit
@@ -180,6 +188,7 @@ def test_files_that_are_told_of_twice_are_computed_once(library, computed, made_
         assert searcher.search("purple submarine")[0].line.text == "purple submarine"
 
 
+@pytest.mark.slow
 def test_it_waits_for_another_writer(library, watching, caplog):
     with open_writer(None):
         watching([library])
@@ -187,6 +196,7 @@ def test_it_waits_for_another_writer(library, watching, caplog):
     wait_for(lambda: names() == {"a.mp4", "b.MKV"}, 30)
 
 
+@pytest.mark.slow
 def test_a_store_inside_the_folder_is_not_indexed(library, watching, computed, monkeypatch):
     monkeypatch.setenv("GTPSEARCH_STORE", str(library / "store"))
     watcher = rested(watching([library]))

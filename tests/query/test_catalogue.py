@@ -48,6 +48,7 @@ def test_a_frame_comes_from_the_file_or_else_from_its_copy(tmp_path):
                 searcher.frame(path, at)
 
 
+@pytest.mark.slow
 def test_many_searches_give_what_each_gives_alone(searcher, library):
     def brief(results):
         return [(r.id, r.query, round(r.score, 4), [s.start for s in r.spans]) for r in results]

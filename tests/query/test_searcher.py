@@ -31,6 +31,7 @@ def film(library, computed, any_store):
     return film
 
 
+@pytest.mark.slow
 def test_threads_get_their_own_answers_from_shared_batches(film, monkeypatch):
     sizes, answer, queued, submit = [], Searcher._answer, threading.Semaphore(0), Searcher.submit
 
@@ -60,6 +61,7 @@ def test_threads_get_their_own_answers_from_shared_batches(film, monkeypatch):
     assert len(sizes) <= 3
 
 
+@pytest.mark.slow
 def test_every_caller_follows_corrections_lines_and_a_new_head(film, tmp_path):
     def everyones(text):
         hits = {"hits": {"hits": [{"_id": str(film)}]}}
@@ -85,6 +87,7 @@ def test_every_caller_follows_corrections_lines_and_a_new_head(film, tmp_path):
         assert everyones("a dog") == [{"start": 34, "end": 36, "score": 1}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("owner", "name"),
     [

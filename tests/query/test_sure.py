@@ -26,6 +26,7 @@ def query(*arguments):
     return CliRunner().invoke(app, ["query", "a dog", "--no-render", *arguments]).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("dogs")
 def test_the_table_and_the_json_tell_sure_results_from_possible_ones():
     results = json.loads(query("--json", "--all"))["results"]
@@ -37,6 +38,7 @@ def test_the_table_and_the_json_tell_sure_results_from_possible_ones():
     assert query("--video", "vague").startswith("No sure match.\n\nPossible matches:\n")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("dogs")
 def test_a_far_better_video_leaves_the_others_possible_unless_they_are_asked_for_by_name():
     with open_writer(None) as writer:
@@ -46,6 +48,7 @@ def test_a_far_better_video_leaves_the_others_possible_unless_they_are_asked_for
         assert searcher.search("a dog", video="fair")[0].sure
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("made_up_backbone")
 @pytest.mark.parametrize("clips", [3, 1800])
 def test_a_search_its_moments_and_a_summary_agree(clips):
@@ -64,6 +67,7 @@ def test_a_search_its_moments_and_a_summary_agree(clips):
         assert best == (pytest.approx(result.score, abs=0.005) if result.score >= 0.5 else None)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("computed", "made_up_backbone")
 def test_a_quote_is_followed_by_no_possible_match_and_a_common_word_is_sure(tmp_path):
     quote = "buried under the lighthouse"

@@ -45,6 +45,7 @@ def scene_in_noise(clips, scene):
     return sentence, features.astype(np.float16)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", HEADS)
 @given(st.lists(videos, min_size=2, max_size=4))
 def test_picks_are_the_same_alone_and_in_any_batch(name, specs):
@@ -154,6 +155,7 @@ def unpadded(trace, clips, words):
     )
 
 
+@pytest.mark.slow
 @given(specs=st.lists(videos, min_size=1, max_size=4), cues_only=st.booleans())
 def test_onnx_and_torch_give_the_same_picks(both_runtimes, specs, cues_only):
     excerpts = [[made_up_excerpt(head, *spec) for spec in specs] for head in both_runtimes]

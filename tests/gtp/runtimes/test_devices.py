@@ -63,6 +63,7 @@ def test_blas_gets_its_threads_back_when_the_last_search_ends():
         assert threads() == {2}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", [["index", "a.mp4"], ["query", "a dog"], ["summarize", "a.mp4"]]
 )

@@ -88,6 +88,7 @@ def test_pictures_and_vectors_go_to_the_card_that_was_named(monkeypatch):
     assert used == [1, "cuda:1"]
 
 
+@pytest.mark.slow
 def test_a_host_programs_precision_is_kept():
     """In a process of its own, since torch cannot be told to forget these settings."""
     program = """

@@ -77,6 +77,7 @@ def test_recall_falls_in_line_with_the_shots_removed(folder):
     assert 0.1 < curves["replaced at random"][-1, 2] < 0.9
 
 
+@pytest.mark.slow
 def test_the_command(folder, tmp_path):
     clips = [{"start": 0, "end": 2}, {"start": 2, "end": 4}, {"start": 16, "end": 18}]
     (folder / "Dog_Car_system.json").write_text(json.dumps({"clips": clips}))

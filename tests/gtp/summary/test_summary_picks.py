@@ -66,6 +66,7 @@ def test_a_long_summary_is_made_of_longer_shots():
     assert set(np.bincount(scenes_picked(range(100), [], 40))) == {0, 2}
 
 
+@pytest.mark.slow
 @given(st.integers(1, 400), st.integers(1, 400), st.integers(0, 3), st.booleans())
 def test_exactly_the_length_in_order_and_no_blank_while_others_are_left(
     clips, count, concepts, still

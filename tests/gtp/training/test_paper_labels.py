@@ -72,6 +72,7 @@ def test_with_videos_the_clips_count_from_the_segment(labels, tmp_path, computed
     assert np.flatnonzero(moment.right).tolist() == [2]
 
 
+@pytest.mark.slow
 def test_with_no_video_the_pointer_learns_positions_and_when_to_stop(tmp_path):
     for split, ends in {"train": range(14, 40), "test": (17, 30)}.items():
         lines = (f"{split}{end}\t[0,{end}]\ta dog\t[[1, 2], [1, 2], [7]]\n" for end in ends)

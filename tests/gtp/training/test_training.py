@@ -51,6 +51,7 @@ def train(out, *, seed=0, stop_after=None):
     return done
 
 
+@pytest.mark.slow
 def test_training_is_seeded_and_resumes_to_the_same_head(tmp_path):
     train(tmp_path / "unbroken")
     train(tmp_path / "other", seed=1)
@@ -64,6 +65,7 @@ def test_training_is_seeded_and_resumes_to_the_same_head(tmp_path):
     assert files["resumed"] == files["unbroken"] != files["other"]
 
 
+@pytest.mark.slow
 def test_training_on_timed_sentences_carries_over_to_other_videos(tmp_path):
     seen, unseen = ([timed(seed, 20, seed % 17) for seed in range(n, n + 20)] for n in (0, 20))
     before = evaluate_moments(open_head(SHIPPED_HEAD, "cpu"), unseen)["head"].f1.mean

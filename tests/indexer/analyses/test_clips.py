@@ -43,6 +43,7 @@ def test_a_still_scene_is_embedded_once_but_a_small_change_counts(
     assert changes == (list(range(1, 12)) if exact else [5, 7])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [None, "fails", "damages"])
 def test_a_hardware_decoder_is_used_for_hd_and_software_has_the_last_word(
     tmp_path, computed, monkeypatch, caplog, fault

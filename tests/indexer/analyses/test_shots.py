@@ -55,6 +55,7 @@ def of_store(function):
         return function(store)
 
 
+@pytest.mark.slow
 def test_one_pass_gives_shots_and_a_keyframe_at_each_cut(film, computed):
     shots, _, proxy, packets = stored()
     assert (computed, shots.start.tolist(), len(shots.features)) == (["a.mp4"], STARTS, 1)
@@ -85,6 +86,7 @@ def test_no_way_of_rendering_a_shot_shows_its_neighbours(tmp_path, fps):
             assert len(shown) == count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["in", "other", "offline"])
 def test_an_older_video_gains_shots_and_keeps_its_features(film, tmp_path, computed, where):
     _, features, proxy, _ = stored()
@@ -108,6 +110,7 @@ def test_an_older_video_gains_shots_and_keeps_its_features(film, tmp_path, compu
         assert stored()[0].start.tolist() == STARTS
 
 
+@pytest.mark.slow
 @pytest.mark.embedded
 def test_a_proxy_video_that_cannot_be_read_is_reported_and_left_alone(film, tmp_path):
     forget_shots()
@@ -118,6 +121,7 @@ def test_a_proxy_video_that_cannot_be_read_is_reported_and_left_alone(film, tmp_
     assert "its shots were not found" in skipped.reason
 
 
+@pytest.mark.slow
 def test_the_proxy_height_is_remembered_and_thumbnails_follow(film, tmp_path):
     def thumbnail_height():
         result = Result(of_store(lambda s: s.find_video(film)).id, film, 1, 6.6, (Clip(0, 1, 1),))

@@ -66,6 +66,7 @@ def test_our_own_workers_find_the_users_credential_files(tmp_path, monkeypatch):
     assert (private / ".aws/credentials").samefile(credentials)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -89,6 +89,7 @@ def test_a_worker_that_cannot_write_stops_the_run_and_blames_no_video(workers, l
     assert_sound(rough=0)
 
 
+@pytest.mark.slow
 def test_a_slow_upload_does_not_look_like_a_stalled_decoder(tmp_path, monkeypatch):
     go = threading.Event()
     monkeypatch.setattr(Blobs, "put", lambda *_: go.wait(60))

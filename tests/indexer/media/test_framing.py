@@ -62,6 +62,7 @@ def red_box(pixels):
     return np.ptp(columns) + 1, np.ptp(rows) + 1
 
 
+@pytest.mark.slow
 def test_a_turn_to_portrait_gets_bars_in_thumbnails_and_cuts(
     tmp_path, computed, made_up_backbone, caplog
 ):

@@ -47,12 +47,14 @@ def times(shots):
     return np.array([(shot.start, shot.end) for shot in shots])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fps", [12, 25, Fraction(30000, 1001), 60])
 def test_hard_cuts_are_placed_on_their_very_frame(tmp_path, fps):
     truth = write_edit(tmp_path / "a.mp4", takes(67, 31, 100, 42, 33, 98, 51, 75), fps)
     assert times(shots_of(tmp_path / "a.mp4")) == pytest.approx(times(truth), abs=0.002)
 
 
+@pytest.mark.slow
 def test_where_hd_frames_are_skipped_a_shot_never_reaches_into_the_next(tmp_path):
     large = [Take("", [f.repeat(4, 0).repeat(4, 1) for f in t.frames]) for t in takes(22, 19, 25)]
     truth = times(write_edit(tmp_path / "a.mp4", large, 30))
@@ -61,6 +63,7 @@ def test_where_hd_frames_are_skipped_a_shot_never_reaches_into_the_next(tmp_path
     assert inside.max() < 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transition", ["dissolve", "fade"])
 @pytest.mark.parametrize("overlap", [6, 15, 32])
 def test_soft_transitions_belong_to_no_shot(tmp_path, transition, overlap):
@@ -92,6 +95,7 @@ def test_a_real_edit():
     assert starts == pytest.approx([0, 1.2, 3.04, 5.48, 7.48, 9.68], abs=0.03)
 
 
+@pytest.mark.slow
 def test_each_shot_of_half_a_second_is_seen_once(tmp_path):
     write_edit(tmp_path / "a.mp4", takes(30, 13, 14, 13, 30, 20, 100))
     shots = shots_of(tmp_path / "a.mp4")
@@ -101,6 +105,7 @@ def test_each_shot_of_half_a_second_is_seen_once(tmp_path):
         assert shot.picture is None or shot.start + 0.1 < shot.picture_seconds < shot.end - 0.1
 
 
+@pytest.mark.slow
 def test_a_sharp_frame_takes_the_place_of_a_blurred_one(tmp_path):
     first, second, third = takes(50, 50, 50)
     frames = [

@@ -12,6 +12,7 @@ from tests.encoding import encode, tagged
 from tests.helpers import clock_video, ticks
 
 
+@pytest.mark.slow
 def test_each_filter(tmp_path, any_store, computed, made_up_backbone):
     wide = clock_video(tmp_path / "in/100%_a/wide.mp4", ticks(1), size=(1280, 536))
     clock_video(tmp_path / "in/100%_ab/tall.mp4", ticks(3), size=(488, 1080))

@@ -35,6 +35,7 @@ def places(matches):
     return [(match.video, match.clip) for match in matches]
 
 
+@pytest.mark.slow
 def test_it_scans_few_clusters_and_gives_exact_cosines(writer, monkeypatch):
     def noted(self, query, clusters, *rest):
         if self.quantiser:
@@ -50,6 +51,7 @@ def test_it_scans_few_clusters_and_gives_exact_cosines(writer, monkeypatch):
     assert sorted(match.video for match in vectors.search(query(3), 1000)) == list(range(1, 21))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("among", [[], [9], [2, 9, 17, 21, 500], list(range(2, 21, 2))])
 def test_a_filter_is_applied_inside_the_search(writer, among):
     vectors = synced(writer)
@@ -64,6 +66,7 @@ def test_a_filter_is_applied_inside_the_search(writer, among):
         assert len(among) > 5 or places(found) == places(exact)
 
 
+@pytest.mark.slow
 def test_a_short_shot_is_found_under_its_clip(writer):
     shots = [(0, 7.2, 0, 4), (7.2, 8, 3, 0, 7.6, 50)]
     add_features(writer, "v4", footage(4), shots, [query(70)])
@@ -71,6 +74,7 @@ def test_a_short_shot_is_found_under_its_clip(writer):
     assert (match.video, match.clip, match.cosine) == (4, 3, pytest.approx(1, abs=1e-3))
 
 
+@pytest.mark.slow
 def test_with_a_gpu_too_a_long_video_pushes_out_no_other(writer, monkeypatch):
     def on_gpu(_resources, dimensions, _config):
         made.append(faiss.IndexFlatL2(dimensions))
@@ -92,6 +96,7 @@ def test_with_a_gpu_too_a_long_video_pushes_out_no_other(writer, monkeypatch):
     assert {index.ntotal for index in made} == {round(5000**0.5)}
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_adapter", "made_up_backbone")
 def test_not_searches_only_the_videos_that_could_be_shown(monkeypatch):
     wanted, unwanted = unit_rows(2, 1).astype(np.float32)

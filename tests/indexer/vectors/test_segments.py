@@ -47,12 +47,14 @@ def codes(vectors):
     return sum(len(part.segment.clusters) for part in vectors._parts)
 
 
+@pytest.mark.slow
 def test_a_small_store_has_no_files(writer, monkeypatch):
     monkeypatch.setattr(recent, "MOST_ROWS", 2000)
     assert best(synced(writer), 3) == 3
     assert files(writer.store) == {}
 
 
+@pytest.mark.slow
 def test_a_change_leaves_the_other_files_alone(writer):
     vectors = synced(writer)
     before = files(writer.store)
@@ -69,6 +71,7 @@ def test_a_change_leaves_the_other_files_alone(writer):
     assert files(writer.store) == before
 
 
+@pytest.mark.slow
 def test_small_segments_are_joined_and_dead_codes_go(writer):
     vectors = synced(writer)
     for number in range(21, 37):
@@ -85,6 +88,7 @@ def test_small_segments_are_joined_and_dead_codes_go(writer):
     assert [name for name in files(writer.store) if name.endswith("segment")] == []
 
 
+@pytest.mark.slow
 def test_a_still_shot_gets_one_code(writer):
     still = unit(footage(60, 1) + 0.05 * differences(300, 0)).astype(np.float16)
     add_features(writer, "still", np.concatenate([footage(61, 2), still, footage(62, 3)]))
@@ -94,6 +98,7 @@ def test_a_still_shot_gets_one_code(writer):
     assert (match.video, match.clip) == (21, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["segment", "quantiser"])
 def test_a_missing_or_damaged_file_is_rebuilt(writer, kind):
     before = synced(writer).search(query(3), 3)
@@ -109,6 +114,7 @@ def test_a_missing_or_damaged_file_is_rebuilt(writer, kind):
         assert not path.exists() or path.read_bytes() == data
 
 
+@pytest.mark.slow
 def test_damaged_codes_and_labels_give_no_wrong_match(writer):
     synced(writer)
     for path in files(writer.store).values():
@@ -124,11 +130,13 @@ def test_damaged_codes_and_labels_give_no_wrong_match(writer):
         assert footage(match.video)[match.clip] @ query(3) == pytest.approx(match.cosine, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_store_that_cannot_be_written_is_searched_from_memory(writer):
     (writer.store.folder / f"vectors-{writer.store.setting('id')}").touch()
     assert best(synced(writer), 3) == 3
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_no_file(writer, monkeypatch, caplog):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left")
@@ -143,6 +151,7 @@ def test_a_full_disk_loses_no_file(writer, monkeypatch, caplog):
     assert "No space left" in caplog.text
 
 
+@pytest.mark.slow
 def test_what_a_killed_process_was_writing_is_deleted_later(writer):
     synced(writer)
     old, new = (next(iter(files(writer.store).values())).with_name(f".{n}.partial") for n in "ab")
@@ -153,6 +162,7 @@ def test_what_a_killed_process_was_writing_is_deleted_later(writer):
     assert (old.exists(), new.exists()) == (False, True)
 
 
+@pytest.mark.slow
 def test_a_database_restored_from_a_backup(writer, tmp_path):
     shutil.copy(writer.store.folder / DATABASE_NAME, tmp_path / "backup")
     add_videos(writer, [21, 22])
@@ -164,6 +174,7 @@ def test_a_database_restored_from_a_backup(writer, tmp_path):
     assert best(vectors, 47) == best(synced(writer), 47) == 21
 
 
+@pytest.mark.slow
 def test_a_search_never_clusters_and_the_next_indexer_does(writer):
     old = writer.store.folder / f"vectors-{writer.store.setting('id')}" / "1-20-20.faiss"
     old.parent.mkdir()
@@ -176,6 +187,7 @@ def test_a_search_never_clusters_and_the_next_indexer_does(writer):
         assert (codes(vectors), len(quantisers(vectors)), old.exists()) == (2000, 1, False)
 
 
+@pytest.mark.slow
 def test_a_hundredfold_growth_retrains_while_indexing_and_searches_go_on(small_scale, monkeypatch):
     entered, steps, clusters_of = (
         threading.Semaphore(0),
@@ -211,6 +223,7 @@ def test_a_hundredfold_growth_retrains_while_indexing_and_searches_go_on(small_s
     assert first.name not in files(writer.store)
 
 
+@pytest.mark.slow
 def test_closing_stops_the_training_and_the_next_indexer_goes_on(writer, monkeypatch):
     def endless(_self, _codes, _flat, pause):
         entered.set()

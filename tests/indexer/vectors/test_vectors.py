@@ -53,6 +53,7 @@ def synced(back_end, writer):
     return vectors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1, 2, 5, 50])
 def test_search_gives_distinct_videos_by_their_best_clip(back_end, writer, count):
     cosines = {number: features @ QUERY for number, features in enumerate(VIDEOS, 1)}
@@ -72,6 +73,7 @@ def test_search_among_some_videos_equals_exact_search(back_end, writer, among, m
     assert [match.video for match in exact] == best[:2]
 
 
+@pytest.mark.slow
 def test_a_filter_too_wide_to_read_gives_the_same_ranking(back_end, writer, monkeypatch):
     wanted = replace(WANTED, unwanted=[Probe.of(made_up_sentence(vector=VIDEOS[3][0]))])
     among = writer.store.videos([1, 4, 5]).values()
@@ -107,6 +109,7 @@ def test_a_still_scene_is_found_at_its_start_in_every_video_that_has_it(back_end
     assert len(matches) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("clips", [3, 12, 20])
 @pytest.mark.parametrize("step", ["sync", "follow"])
 def test_it_notices_new_features_of_a_video_that_it_has(back_end, writer, step, clips):
@@ -119,6 +122,7 @@ def test_it_notices_new_features_of_a_video_that_it_has(back_end, writer, step, 
     assert vectors.search(widened(VIDEOS[3][11]), 1)[0].cosine < 0.5
 
 
+@pytest.mark.slow
 def test_a_short_shot_is_found_under_its_clip_and_can_go_again(back_end, writer):
     vectors, shots = synced(back_end, writer), [(0, 7.2, 0, 4), (7.2, 8, 3, 0, 7.6, 50)]
     add_features(writer, "v4", VIDEOS[3], shots, [QUERY])
@@ -133,6 +137,7 @@ def test_a_short_shot_is_found_under_its_clip_and_can_go_again(back_end, writer)
     assert all(match.cosine < 0.99 for match in vectors.search(QUERY, 9) if match.video == 4)
 
 
+@pytest.mark.slow
 def test_a_short_scene_is_not_drowned_by_a_long_video(back_end, writer):
     def scene(cosine):
         return (cosine * QUERY + np.sqrt(1 - cosine**2) * unit_rows(1, 50)).astype(np.float16)

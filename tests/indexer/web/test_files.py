@@ -34,6 +34,7 @@ def leaks(folder):
     return [f for f in folder.rglob("*") if f.is_file() and SECRET.encode() in f.read_bytes()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "lacks",
     [(), ("HEAD",), ("Range",), ("HEAD", "Range", "Content-Length", "ETag", "Last-Modified")],
@@ -57,6 +58,7 @@ def test_checks_and_downloads_share_a_connection(site):
     assert (index(f"{site.url}/a.mp4?sig=1").indexed, len(site.connections)) == (1, 1)
 
 
+@pytest.mark.slow
 def test_each_bad_source_is_one_skipped_file(site, other_site, library):
     other_site.close()
     (library / "noise.mp4").write_bytes(bytes(range(256)))
@@ -162,6 +164,7 @@ def test_a_signature_is_used_and_never_kept(site, tmp_path, caplog):
     assert prune(f"{site.url}/{names[1]}{SECRET}").videos == 1
 
 
+@pytest.mark.slow
 def test_prune_drops_only_what_a_server_says_is_gone(site, library):
     index([f"{site.url}/a.mp4", f"{site.url}/deep/er/b.MKV"])
     for reply in ((403, {}, b""), (500, {}, b""), (200, {}, b"<html>Log in")):

@@ -94,6 +94,7 @@ def test_a_signed_playlist_is_unchanged_under_a_fresh_signature(site, library, s
     assert index(f"{site.url}/hls/v.m3u8?token=2").unchanged == 1
 
 
+@pytest.mark.slow
 def test_playlists_that_are_refused(site, other_site, library):
     first = "#EXTINF:2,\nhls/v0.ts"
     write_hls(library / "hls")
@@ -134,6 +135,7 @@ def test_a_playlist_in_a_folder_leads_nowhere(site, library, tmp_path):
     assert (report.indexed, len(report.skipped), site.asked) == (0, 1, [])
 
 
+@pytest.mark.slow
 def test_what_is_handed_over_stays_under_the_servers_roots(site, library, monkeypatch):
     monkeypatch.setattr(lookout, "_TICK_MS", 40)
     write_hls(library / "hls")

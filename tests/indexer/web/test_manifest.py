@@ -22,6 +22,7 @@ def clips_of(*ids):
         return {name: video.clip_count for name, video in store.videos_listed_as(ids).items()}
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("any_store")
 def test_ids_follow_their_manifest_and_their_files(site, library, tmp_path):
     rows = [
@@ -86,6 +87,7 @@ def test_a_bad_line_is_named_before_any_work(tmp_path, line, message):
     assert not (tmp_path / "default-store").exists()
 
 
+@pytest.mark.slow
 def test_addresses_are_checked_many_at_a_time(site):
     together = threading.Barrier(16, timeout=20)
     site.rule = lambda _: (together.wait(), (404, {}, b""))[1]

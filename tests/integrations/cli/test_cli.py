@@ -18,6 +18,7 @@ def indexed(tmp_path, computed):
     index(clock_video(tmp_path / "a.mp4", ticks(5)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -46,6 +47,7 @@ def test_mistakes_get_a_clear_message(tmp_path, arguments, message):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_store_made_from_an_empty_folder(tmp_path):
     assert "No video files were found" in run("index", tmp_path).stderr
     assert "No videos are indexed" in run("query", "a dog", status=1).stderr
@@ -58,6 +60,7 @@ def test_a_batch_names_the_keys_that_it_ignores(tmp_path, caplog):
     assert 'ignored "Video", "not", "k"' in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("indexed")
 def test_a_batch_is_checked_before_any_answer(tmp_path):
     (tmp_path / "b.jsonl").write_text(
@@ -68,6 +71,7 @@ def test_a_batch_is_checked_before_any_answer(tmp_path):
     assert done.stdout == ""
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("indexed")
 def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(tmp_path):
     (tmp_path / "many.jsonl").write_text('{"query": "a"}\n' * 100_001)
@@ -82,6 +86,7 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(tmp_path):
         assert message in run_capped("query", *arguments, status=1).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("indexed")
 def test_status():
     (status,) = json_lines(run("status", "--json").stdout)
@@ -89,6 +94,7 @@ def test_status():
     assert "0:05 in 3 clips" in run("status").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("indexed")
 def test_the_version_and_the_status_say_what_is_in_use():
     no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
@@ -102,6 +108,7 @@ def test_the_version_and_the_status_say_what_is_in_use():
     assert shown["decoder"] in run("status", env=no_gpu).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("indexed")
 @pytest.mark.parametrize("arguments", [["--help"], ["--version"], ["status"], ["index", "a.mp4"]])
 def test_light_commands_import_neither_torch_nor_ray(tmp_path, arguments):
@@ -111,6 +118,7 @@ def test_light_commands_import_neither_torch_nor_ray(tmp_path, arguments):
     assert not modules & {"torch", "ray"}
 
 
+@pytest.mark.slow
 def test_the_download_is_announced_and_its_failure_explained(tmp_path):
     offline = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
     done = run(
@@ -119,6 +127,7 @@ def test_the_download_is_announced_and_its_failure_explained(tmp_path):
     assert done.stderr.index("Downloading the backbone") < done.stderr.index("Cannot download")
 
 
+@pytest.mark.slow
 def test_a_terminal_that_cannot_show_a_name(tmp_path, computed):
     index([], store=tmp_path / "犬")
     done = run("status", "--store", tmp_path / "犬", env=os.environ | {"PYTHONIOENCODING": "ascii"})

@@ -97,6 +97,7 @@ def test_control_characters_are_spelled_out(collections):
         assert "\\x1b[2J" in collections(command, "odd").out
 
 
+@pytest.mark.slow
 def test_offline_and_pruned_videos_are_marked_and_can_be_edited(collections, library, tmp_path):
     (library / B).rename(tmp_path / "b.mkv")
     assert [cut["offline"] for cut in cuts(collections)] == [False, True, False]
@@ -116,6 +117,7 @@ def test_offline_and_pruned_videos_are_marked_and_can_be_edited(collections, lib
     ]
 
 
+@pytest.mark.slow
 def test_each_ending_gives_its_format(collections, tmp_path):
     collections("remove", "best", 3)
     for name in ("a.otio", "a.fcpxml", "a.EDL", "a.zip", "folder", "a.mp4"):
@@ -133,6 +135,7 @@ def test_each_ending_gives_its_format(collections, tmp_path):
         assert len(archive.namelist()) == 2
 
 
+@pytest.mark.slow
 def test_another_process_exports_it_and_loads_no_model(collections, tmp_path):
     arguments = GTPSEARCH, "collections", "export", "best", tmp_path / "a.mp4"
     done = run("-X", "importtime", *arguments, program=sys.executable)

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.usefixtures("made_up_backbone")
 KEYS = {"id", "path", "score", "duration", "clips", "offline", "line", "spans", "poster", "rough"}
 
 
+@pytest.mark.slow
 def test_results_are_collected_and_exported(cli, tmp_path):
     asking = "query", "a dog", "--all", "--no-render", "--json", "--collect", "Dogs"
     files = "--export", tmp_path / "a.mp4", "--timeline", tmp_path / "a.otio"
@@ -59,6 +60,7 @@ def test_mistakes_are_refused_before_the_searcher_opens(cli, monkeypatch):
             cli("query", *arguments)
 
 
+@pytest.mark.slow
 def test_filters_alone_list_the_newest(cli, library, tmp_path):
     os.utime(library / "deep/er/b.MKV", (1.6e9, 1.6e9))
     index(library)
@@ -70,6 +72,7 @@ def test_filters_alone_list_the_newest(cli, library, tmp_path):
     assert "a.mp4" not in cli("query", "--until", "2020", "--no-render").out
 
 
+@pytest.mark.slow
 def test_explain_says_why_in_the_terminal_and_on_the_page(cli, tmp_path):
     printed = cli("query", "<b>dog\x1b", "--video", "a.mp4", "--explain", "--out", tmp_path)
     assert re.search(r"^1\. These clips .* “<b>dog\\x1b”", printed.out, re.M)

@@ -23,6 +23,7 @@ def video(tmp_path, computed, monkeypatch):
     return clock_video(tmp_path / "a.mp4", ticks(6))
 
 
+@pytest.mark.slow
 def test_each_bulk_item_is_checked_and_a_partial_video_is_completed(video):
     index(video)
     with http_server(mock := MockKnnServer("dense_vector")) as url:
@@ -36,6 +37,7 @@ def test_each_bulk_item_is_checked_and_a_partial_video_is_completed(video):
         assert len(mock.visible) == 3
 
 
+@pytest.mark.slow
 def test_credentials_come_from_the_environment_and_are_not_kept(video, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="Leave credentials out"):
         index(video, vectors="http://me:hunter2@127.0.0.1:1")

@@ -57,6 +57,7 @@ def get(url, library=None, **options):
     return asyncio.run(client_of(library or Library(None)).get(url, **options))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sentence", ["a dog", None, "犬 & /?#%~ <b>", "犬" * 2000])
 def test_a_deferred_url_gives_what_the_search_would_have(videos, sentence, monkeypatch):
     (now,) = keys(videos[:1], sentence and sentence[:341])
@@ -70,6 +71,7 @@ def test_a_deferred_url_gives_what_the_search_would_have(videos, sentence, monke
     assert get(later["details"]).json() == now
 
 
+@pytest.mark.slow
 def test_it_works_on_another_node_and_hides_the_sentence(videos, tmp_path, monkeypatch):
     monkeypatch.setenv("GTPSEARCH_URL_KEY", "a key that all of the nodes have been given")
     copy = shutil.copytree(tmp_path / "default-store", tmp_path / "copy")
@@ -94,6 +96,7 @@ def test_neither_the_video_nor_the_sentence_can_be_swapped(videos, cdn, batches)
     assert not batches
 
 
+@pytest.mark.slow
 def test_browsers_requests_are_batched_and_remembered(videos, batches):
     library = Library(None)
     library.picks.warm()
@@ -117,6 +120,7 @@ def test_browsers_requests_are_batched_and_remembered(videos, batches):
     assert batches == [1, 5]
 
 
+@pytest.mark.slow
 def test_a_busy_server_says_so_and_does_not_remember_it(videos, monkeypatch):
     library, (key,) = Library(None), keys(videos[:1], defer=True)
     with monkeypatch.context() as patch:
@@ -126,6 +130,7 @@ def test_a_busy_server_says_so_and_does_not_remember_it(videos, monkeypatch):
     assert get(key["url"], library).status_code == 200
 
 
+@pytest.mark.slow
 def test_models_that_fail_to_load_show_in_the_health(videos, monkeypatch):
     def fail(*_, **__):
         raise ModelError("no weights in /private/folder")
@@ -142,6 +147,7 @@ def test_models_that_fail_to_load_show_in_the_health(videos, monkeypatch):
     assert get("http://test/_gtp/health", library).json()["status"] == "ok"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("defer", [False, True])
 def test_urls_for_a_cdn_stay_the_same_and_last(videos, defer, monkeypatch):
     (key,), now = keys(videos[:1], cdn=True, defer=defer), time.time()
@@ -169,6 +175,7 @@ def test_a_rough_videos_thumbnail_is_not_kept(tmp_path, computed):
     assert "rough" not in get(key["details"], library).json()
 
 
+@pytest.mark.slow
 def test_the_key_joins_other_fields_only_when_asked(videos):
     for in_fields in (False, True):
         hit = {"_id": str(videos[0]), "fields": {"rank": [1]}}
@@ -177,6 +184,7 @@ def test_the_key_joins_other_fields_only_when_asked(videos):
         assert hit["fields"] == {"rank": [1], **({"gtp": [hit["gtp"]]} if in_fields else {})}
 
 
+@pytest.mark.slow
 def test_the_first_hits_of_a_long_page_keep_what_came_in_time(videos, monkeypatch, batches):
     monkeypatch.setattr(picks, "_HITS_PER_JOB", 2)
     monkeypatch.setattr("gtpsearch.integrations.http.thumbnails.admission._MOST_JOBS", 1)
@@ -189,6 +197,7 @@ def test_the_first_hits_of_a_long_page_keep_what_came_in_time(videos, monkeypatc
     assert ["gtp" in hit for hit in hits_of(response)] == [True, True, False]
 
 
+@pytest.mark.slow
 def test_plain_hits_are_counted_and_logged_but_not_every_time(videos, caplog, monkeypatch):
     before = counts(generate_latest().decode())
     with Hook("file.path", defer=True, budget_seconds=60) as hook:

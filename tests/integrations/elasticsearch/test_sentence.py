@@ -288,6 +288,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(JSON, TEXTS)
 def test_any_body_of_any_type_gives_a_usable_sentence_or_none(junk, text):

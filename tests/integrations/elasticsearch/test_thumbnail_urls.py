@@ -48,6 +48,7 @@ def test_a_forged_url_is_a_403(folder, target, old, new):
     assert get(folder, target.replace(old, new)).status_code == 403
 
 
+@pytest.mark.slow
 def test_a_url_expires(folder, target, monkeypatch):
     now = time.time()
     monkeypatch.setattr(time, "time", lambda: now + 50)

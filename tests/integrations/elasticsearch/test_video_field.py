@@ -92,6 +92,7 @@ def test_a_web_address_loses_its_query_only_if_its_path_names_a_video():
     assert len({first, second, "https://cdn.example/watch"}) == 3
 
 
+@pytest.mark.slow
 def test_only_filtered_hits_are_looked_up_and_a_failure_spares_the_others(store, tmp_path):
     asked = []
 

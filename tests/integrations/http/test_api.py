@@ -52,11 +52,12 @@ def fetch(client, target, **options):
 
 
 @pytest.fixture
-def video(client, tmp_path):
+def video(client, tmp_path, computed):
     index(clock_video(tmp_path / "in/a.mp4", ticks(13)))
     return client.get(f"videos/{search(client)['results'][0]['id']}").json()
 
 
+@pytest.mark.slow
 def test_videos_appear_and_go_without_a_restart(client, library):
     empty = {"videos": 0, "duration": 0, "indexing": False, "rough": 0, "progress": None}
     assert empty.items() <= client.get("status").json().items()
@@ -72,6 +73,7 @@ def test_videos_appear_and_go_without_a_restart(client, library):
     assert len(search(client)["results"]) == 1
 
 
+@pytest.mark.slow
 def test_pages_join_up(client, tmp_path):
     index([clock_video(tmp_path / f"{n}.mp4", ticks(1), shade=40 * n) for n in range(5)])
     pages = [search(client, k=2, offset=offset) for offset in (0, 2, 4)]
@@ -81,6 +83,7 @@ def test_pages_join_up(client, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_thumbnails_stills_and_summaries(client, video):
     (found,) = search(client, video=video["id"])["results"]
     assert (len(found["relevance"]), max(found["relevance"])) == (7, 1)
@@ -93,6 +96,7 @@ def test_thumbnails_stills_and_summaries(client, video):
     assert fetch(client, summary["url"]).content[4:8] == b"ftyp"
 
 
+@pytest.mark.slow
 @pytest.mark.embedded
 def test_a_summarys_url_works_on_a_node_with_another_cache(client, video, tmp_path, monkeypatch):
     asked = [{}, {"length": "4s"}, {"query": "cats & dogs?, 50% #1", "length": "50%"}]
@@ -109,6 +113,7 @@ def test_a_summarys_url_works_on_a_node_with_another_cache(client, video, tmp_pa
     assert fetch(other, f"{folder}/0123456789?length=4s").content == made[1].content
 
 
+@pytest.mark.slow
 def test_moments_lengths_heights_and_cuts_of_any_range(client, video, tmp_path):
     def movie(content):
         (tmp_path / "got.mp4").write_bytes(content)
@@ -141,6 +146,7 @@ def test_a_url_that_was_signed_before_an_upgrade_still_plays(client, video, tmp_
     assert len(frames_of(tmp_path / "got.mp4")) == 30
 
 
+@pytest.mark.slow
 def test_only_the_very_file_that_was_indexed_is_served(client, video, tmp_path):
     path = tmp_path / "in/a.mp4"
     part = fetch(client, video["source"], headers={"range": "bytes=4-11"})
@@ -159,6 +165,7 @@ def test_only_the_very_file_that_was_indexed_is_served(client, video, tmp_path):
         assert fetch(client, target).status_code == 404
 
 
+@pytest.mark.slow
 def test_a_name_that_is_not_text(client, tmp_path):
     clock_video(tmp_path / "a.mp4", ticks(1)).rename(path := tmp_path / "\udcff\r\nX: y.mp4")
     index(path)
@@ -195,6 +202,7 @@ def test_host_and_origin(client, headers, status):
     assert client.get("status", headers=headers).status_code == status
 
 
+@pytest.mark.slow
 @pytest.mark.embedded
 def test_the_token(client, video):
     guarded = client_of(Token(SECRET))
@@ -216,6 +224,7 @@ def test_the_token(client, video):
     )
 
 
+@pytest.mark.slow
 def test_health_is_open_and_the_metrics_need_the_token(client, library):
     guarded = client_of(Token(SECRET))
     assert fetch(guarded, "/_gtp/health").json() == {"status": "degraded", "store": "empty"}
@@ -229,6 +238,7 @@ def test_health_is_open_and_the_metrics_need_the_token(client, library):
     assert "private" not in metrics
 
 
+@pytest.mark.slow
 @pytest.mark.embedded
 def test_another_address_needs_a_token():
     assert "Set GTPSEARCH_TOKEN" in run("serve", "--host", "0.0.0.0", status=1).stderr
@@ -241,6 +251,7 @@ def test_the_docs_list_every_route(client):
     assert "://" not in page
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("video")
 def test_waiting_searches_are_batched_and_too_many_are_refused_at_once(client, monkeypatch):
     sizes, entered, release, real = [], threading.Event(), threading.Event(), Searcher._answer
@@ -287,6 +298,7 @@ def annotate(client, video, annotator, starts, query="A Dog"):
     return client.post("annotations", json=sent)
 
 
+@pytest.mark.slow
 def test_the_queue_and_the_consistency(client, video, tmp_path):
     def waiting(annotator, **more):
         found = client.get("queue", params={"annotator": annotator, **more}).json()
@@ -305,6 +317,7 @@ def test_the_queue_and_the_consistency(client, video, tmp_path):
     assert [clip["start"] for clip in search(client)["results"][0]["clips"]] == [2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "starts", "message"),
     [
@@ -320,6 +333,7 @@ def test_a_bad_annotation_saves_nothing(client, video, name, starts, message):
     assert client.get("tasks").json() == []
 
 
+@pytest.mark.slow
 def test_the_export_reads_back_and_outlives_a_prune(client, video, tmp_path):
     annotate(client, video, "One", [12, 0])
     exported = run("labels", "export").stdout

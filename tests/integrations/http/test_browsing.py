@@ -56,6 +56,7 @@ def test_the_newest_come_first_in_pages_with_thumbnails(client):
     assert fetch(client, old["urls"]["mp4"]).content[4:8] == b"ftyp"
 
 
+@pytest.mark.slow
 def test_filters_alone_list_and_are_read_as_people_type_them(client, tmp_path):
     for route in ("videos", "search"):
         assert names(client, route, since="07/2019", until="July 2019") == "late early"
@@ -80,6 +81,7 @@ def test_filters_alone_list_and_are_read_as_people_type_them(client, tmp_path):
     assert '"not" cannot stand alone' in answer.json()["detail"]
 
 
+@pytest.mark.slow
 def test_months_and_folders_count_what_a_click_then_lists(client, tmp_path):
     months = [("2021-01", 1), ("2019-07", 2), ("2019-06", 1)]
     assert overview(client) == (4, months, [("in", 4)])
@@ -99,6 +101,7 @@ def test_months_and_folders_count_what_a_click_then_lists(client, tmp_path):
     assert len(names(client, since="2021-01", until="2021-01").split()) == 2
 
 
+@pytest.mark.slow
 def test_a_videos_details_transcript_and_changed_file(client, tmp_path):
     (tmp_path / "in/old.en.srt").write_text(srt((1.5, 2, "Second"), (0, 1, "First")))
     index(tmp_path / "in")

@@ -49,6 +49,7 @@ def finished(client, path):
     return wait_for(state, 30)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("any_store")
 def test_only_what_is_handed_over_is_indexed(library, serving):
     (bad := library / "deep/bad.mp4").write_text("not a video")
@@ -68,6 +69,7 @@ def test_only_what_is_handed_over_is_indexed(library, serving):
     assert finished(client, library / "a.mp4")["done"] == 1
 
 
+@pytest.mark.slow
 def test_an_address(library, serving, tmp_path):
     root = UPath(f"memory://{tmp_path.name}")
     (root / "a.mp4").write_bytes((library / "a.mp4").read_bytes())
@@ -78,6 +80,7 @@ def test_an_address(library, serving, tmp_path):
     assert finished(client, root)["done"] == 1
 
 
+@pytest.mark.slow
 def test_nothing_outside_the_roots_is_taken_or_told_of(library, serving, tmp_path):
     secret = clock_video(tmp_path / "library2/secret.mp4", ticks(1), shade=99)
     (library / "link.mp4").symlink_to(secret)
@@ -100,12 +103,14 @@ def test_nothing_outside_the_roots_is_taken_or_told_of(library, serving, tmp_pat
     assert (finished(client, library)["done"], set(held())) == (2, {"a.mp4", "b.MKV"})
 
 
+@pytest.mark.slow
 def test_it_needs_the_token(library, serving):
     assert "GTPSEARCH_TOKEN" in hand(serving(library, token=None), library).json()["detail"]
     assert hand(serving(library, token="another secret altogether"), library).status_code == 401
     assert "GTPSEARCH_TOKEN" in run("serve", "--allow", library, status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_rough_video_is_marked_is_not_cached_and_is_finished_by_the_next_server(library, serving):
     def look(client):
         (result,) = client.get("search", params={"query": "a dog", "all": True}).json()["results"]

@@ -61,6 +61,7 @@ def test_a_huge_picture_is_refused_with_the_limits(picture, library, computed, m
     assert "65,535 pixels a side and 65 megapixels" in answer.json()["detail"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("format", "mode", "size"), [("jpeg", "L", (16320, 12240)), ("png", "1", (8000, 8000))]
 )
@@ -77,6 +78,7 @@ def test_strips_give_what_the_whole_picture_would():
     assert np.abs(read_picture(saved(picture, "bmp")) - whole.astype(int)).max() <= 1
 
 
+@pytest.mark.slow
 def test_uploads_that_stall_are_few_and_end(library, computed, made_up_backbone, monkeypatch):
     monkeypatch.setattr(uploads, "SILENCE_SECONDS", 0.3)
     index(library / "a.mp4")

@@ -59,6 +59,7 @@ def test_only_out_adds_a_tool_that_writes(ask):
         assert set(without.tools()) == set(tools) - {"export"}
 
 
+@pytest.mark.slow
 def test_a_search_gives_the_line_and_no_curves(ask, video):
     first = ask("search", query="nobody expects that invoice")["results"][0]
     assert set(first) == {
@@ -77,6 +78,7 @@ def test_a_search_gives_the_line_and_no_curves(ask, video):
     assert moment["start"] <= 4 < moment["end"]
 
 
+@pytest.mark.slow
 def test_listings_and_transcripts_come_in_pages(ask, video):
     first, second = ask("list_videos", k=1), ask("list_videos", k=1, offset=1)
     assert (first["total"], first["next_offset"], "next_offset" in second) == (2, 1, False)
@@ -138,6 +140,7 @@ def test_a_path_reads_nothing_and_tells_nothing(ask, library, tmp_path, monkeypa
             assert f"No video has the id {name!r}." in error
 
 
+@pytest.mark.slow
 def test_a_folder_is_one_that_the_store_holds(ask, library, tmp_path):
     for name in ("ER", "deep/er/", str(library / "deep")):
         listed = ask("list_videos", filters={"folder": name})
@@ -202,6 +205,7 @@ def test_nothing_is_written_elsewhere_or_replaced(ask, video, out, tmp_path):
     assert files_under(out) | files_under(outside) == {out / "taken.edl": b"mine"}
 
 
+@pytest.mark.slow
 def test_a_refused_export_leaves_nothing(ask, video, out):
     cut = {"video": video, "start": 0, "end": 5}
     collect("many", [Cut(video, 0, 1)] * 101)

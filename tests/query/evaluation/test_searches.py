@@ -21,6 +21,7 @@ from gtpsearch.query.result import clip_numbers
 from tests.helpers import add_features, clock_video, made_up_sentence, srt, ticks, unit_rows
 
 
+@pytest.mark.slow
 def test_recall_and_cutoff_among_the_labelled_videos_only(monkeypatch):
     def ranking():
         with Searcher() as searcher:
@@ -48,6 +49,7 @@ def test_recall_and_cutoff_among_the_labelled_videos_only(monkeypatch):
     assert (ranking().right_videos_dropped.mean, ranking().absent_rejected.mean) == (1, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("computed", "made_up_backbone")
 def test_moments_get_the_searchers_clips_but_never_a_correction(tmp_path):
     film = clock_video(tmp_path / "film.mp4", ticks(40))

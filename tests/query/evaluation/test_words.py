@@ -49,6 +49,7 @@ def test_one_wrong_video_spoils_only_the_libraries_that_hold_it():
     assert lists[400]["sure"].precision.mean == 0.5 < lists[100]["sure"].precision.mean
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("made_up_backbone")
 def test_it_searches_and_takes_plurals_but_no_longer_words():
     with open_writer(None) as writer:
@@ -68,6 +69,7 @@ def test_it_searches_and_takes_plurals_but_no_longer_words():
             evaluate_words(evaluator, ["dog"], captions)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("computed")
 def test_the_command_reads_every_caption_of_every_split_and_words_as_typed(tmp_path, monkeypatch):
     def embed(texts, **_):

@@ -125,6 +125,7 @@ def test_progress_rises_to_one_and_can_cancel(source, tmp_path, out, name, error
         write(cuts, out / name, progress=cancel)
 
 
+@pytest.mark.slow
 def test_opentimelineio_is_loaded_only_for_a_timeline():
     code = "import sys, gtpsearch.query.export; sys.exit('opentimelineio' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

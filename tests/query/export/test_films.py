@@ -73,6 +73,7 @@ def test_times_between_frames_and_handles(tmp_path):
     assert numbers_in(film) == [*range(9), *range(15, 26), *range(42, 50)]
 
 
+@pytest.mark.slow
 def test_any_mix_of_sources_loses_no_frame_and_is_never_stretched(tmp_path):
     def turn(stream):
         stream.set_display_rotation(180)
@@ -96,6 +97,7 @@ def test_any_mix_of_sources_loses_no_frame_and_is_never_stretched(tmp_path):
     assert beeps_in(film) == pytest.approx([numbers.index(n) / 50 for n in (10, 20)], abs=0.003)
 
 
+@pytest.mark.slow
 def test_sound_stays_in_step_over_many_cuts(tmp_path):
     heard = frames_cut(numbered(tmp_path / "a.mp4", range(30), NTSC, heard=True), 9, 12, NTSC)
     silent = frames_cut(numbered(tmp_path / "b.mp4", range(30), FILM), 3, 4, FILM)

@@ -180,6 +180,7 @@ def test_the_shape_of_an_otio_file(tmp_path):
     assert list(otio.adapters.read_from_file(str(tmp_path / "a.otio")).find_clips()) == []
 
 
+@pytest.mark.slow
 def test_notes_and_names_stay_text(tmp_path):
     source = numbered(tmp_path / "a&<b>'\" #%41\n\udcff\x01é.mp4", range(10))
     cuts = [frames_cut(source, 2, 5, note=note) for note in (HOSTILE, "chapter \0\udcff", "")]
@@ -202,6 +203,7 @@ def test_notes_and_names_stay_text(tmp_path):
     assert comments == [f"COMMENT: {note}" for note in notes]
 
 
+@pytest.mark.slow
 def test_an_edl_has_a_reel_channels_and_a_mode_for_each_file(tmp_path):
     files = {
         "Interview one.mov": {"timecode": "23:59:59;28", "heard": True},
@@ -230,6 +232,7 @@ def test_an_edl_has_a_reel_channels_and_a_mode_for_each_file(tmp_path):
     assert edl.read_text().count("AA/V") == 250
 
 
+@pytest.mark.slow
 def test_mixed_rates(tmp_path):
     coded = numbered(tmp_path / "a.mov", range(30), NTSC, timecode="01:00:00;00", heard=True)
     other = numbered(tmp_path / "b.mp4", range(50), size=(96, 128))

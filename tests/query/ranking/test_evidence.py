@@ -38,6 +38,7 @@ def test_a_source_leads_with_at_least_the_best_score(logit, expected):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("computed", "made_up_backbone")
 def test_a_result_knows_what_put_it_there(library, monkeypatch):
     (library / "a.srt").write_text(srt((2, 3, "purple submarine")))

@@ -38,6 +38,7 @@ def sure(result):
     return [clip.start for clip in result.clips if clip.score == 1]
 
 
+@pytest.mark.slow
 def test_a_crop_of_a_shot_that_was_never_embedded_finds_its_clip(searcher):
     for number, shot in ((0, 4), (1, 23), (2, 36)):
         image = jpeg(blotches(100 * number + shot).crop((50, 10, 300, 200)))
@@ -49,6 +50,7 @@ def test_a_crop_of_a_shot_that_was_never_embedded_finds_its_clip(searcher):
             assert (alone.id, sure(alone)) == (first.id, sure(first))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("picture", [blotches(999), Image.new("RGB", (64, 64), "grey")])
 def test_another_picture_is_no_frame(searcher, picture):
     assert [sure(result) for result in searcher.search(image=jpeg(picture), all=True)] == [[]] * 3

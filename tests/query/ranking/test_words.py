@@ -43,6 +43,7 @@ def film(library):
     return film
 
 
+@pytest.mark.slow
 def test_a_spoken_phrase_finds_its_video_and_its_moment(film):
     with Searcher() as searcher:
         result = searcher.search("buried under the old lighthouse")[0]
@@ -51,6 +52,7 @@ def test_a_spoken_phrase_finds_its_video_and_its_moment(film):
     assert [clip.start for clip in result.clips] == [24, 26, 28]
 
 
+@pytest.mark.slow
 def test_most_words_must_be_there_and_may_run_on_into_the_next_line(film):
     assert heard("treasure hidden under old lighthouse")["film.mp4"].start == 25
     assert heard("a lighthouse in a storm") == heard("the") == heard("spade go") == {}
@@ -58,6 +60,7 @@ def test_most_words_must_be_there_and_may_run_on_into_the_next_line(film):
     assert (line.start, line.end, line.text) == (25, 31, f"{TREASURE} Bring a spade")
 
 
+@pytest.mark.slow
 def test_a_phrase_beats_the_same_words_out_of_order(film, library):
     (library / "a.srt").write_text(srt((1, 2, "The lighthouse is old.")))
     index(library)
@@ -66,6 +69,7 @@ def test_a_phrase_beats_the_same_words_out_of_order(film, library):
     assert list(heard("old lighthouse", filters=Filters(max_duration=10))) == ["a.mp4"]
 
 
+@pytest.mark.slow
 def test_a_quote_beats_earlier_lines_with_its_words_and_lines_past_the_end_are_dropped(film):
     texts = [
         "You know I love him.",
@@ -79,6 +83,7 @@ def test_a_quote_beats_earlier_lines_with_its_words_and_lines_past_the_end_are_d
     assert (heard("I love you")["film.mp4"].start, heard("the sequel")) == (24, {})
 
 
+@pytest.mark.slow
 def test_only_videos_that_say_a_quote_match_however_others_look(film, library, monkeypatch):
     def names(query, **options):
         return [result.path.name for result in searcher.search(query, **options)]
@@ -94,6 +99,7 @@ def test_only_videos_that_say_a_quote_match_however_others_look(film, library, m
         assert (named.line, named.score > 0.5) == (None, True)
 
 
+@pytest.mark.slow
 def test_a_video_that_looks_right_keeps_a_word_that_too_many_say(film, library, monkeypatch):
     (library / "a.srt").write_text(srt((1, 2, "A lighthouse")))
     index(library)
@@ -101,6 +107,7 @@ def test_a_video_that_looks_right_keeps_a_word_that_too_many_say(film, library, 
     assert sorted(heard("lighthouse")) == ["a.mp4", "film.mp4"]
 
 
+@pytest.mark.slow
 def test_accents_and_scripts(film):
     lines = {
         "Wroclaw": "Wrocław",
@@ -118,6 +125,7 @@ def test_accents_and_scripts(film):
     assert {typed: heard(typed)["film.mp4"].text for typed in lines} == lines
 
 
+@pytest.mark.slow
 def test_subtitles_come_change_and_go_without_computing_anything(film, library, computed):
     computed.clear()
     assert index(library).subtitles == 0
@@ -136,6 +144,7 @@ def test_subtitles_come_change_and_go_without_computing_anything(film, library, 
     assert (heard("purple submarine"), computed) == ({}, [])
 
 
+@pytest.mark.slow
 def test_a_subtitle_file_goes_with_the_longest_name(film, library):
     clock_video(library / "film.2.mp4", ticks(3), shade=77)
     (library / "film.2.en.srt").write_text(srt((0, 1, "second part")))
@@ -149,6 +158,7 @@ def test_a_subtitle_file_goes_with_the_longest_name(film, library):
     ]
 
 
+@pytest.mark.slow
 def test_names_follow_a_file_and_nothing_outlives_its_video(film, library):
     shutil.move(film, library / "BeachTrip_2019.mp4")
     index(library)

@@ -46,6 +46,7 @@ def cuts(track):
     ]
 
 
+@pytest.mark.slow
 def test_a_timeline_reads_back_with_its_files_and_times(film, tmp_path):
     with Searcher() as searcher:
         results = searcher.search(PHRASE, all=True)
@@ -62,6 +63,7 @@ def test_a_timeline_reads_back_with_its_files_and_times(film, tmp_path):
     assert cuts(otio.adapters.read_from_string(served.text).video_tracks()[0]) == expected
 
 
+@pytest.mark.slow
 def test_a_cut_from_the_source_has_its_size_and_sound(film):
     with Searcher() as searcher:
         result = searcher.search(PHRASE)[0]
@@ -75,6 +77,7 @@ def test_a_cut_from_the_source_has_its_size_and_sound(film):
             searcher.render(result, from_source=True, out=film.parent)
 
 
+@pytest.mark.slow
 def test_an_explanation_tells_how_the_thumbnail_was_picked(film):
     with Searcher() as searcher:
         (result,) = searcher.search("<b> & dog", video=film.with_name("silent.mp4"), explain=True)
@@ -90,6 +93,7 @@ def test_an_explanation_tells_how_the_thumbnail_was_picked(film):
     assert len(drawing.findall("{*}image")) == 3 + 4 * 10
 
 
+@pytest.mark.slow
 def test_the_api_takes_examples_exclusions_and_filters(film):
     client = client_of()
 

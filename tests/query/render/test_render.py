@@ -63,6 +63,7 @@ def test_an_mp4_is_a_copy_of_the_proxys_packets(tmp_path):
     assert thumbnail == proxy[20:40] + proxy[100:140] + proxy[200:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["webp", "gif"])
 def test_animations_loop_and_keep_time(tmp_path, format):
     time = 0
@@ -138,6 +139,7 @@ def test_the_height_can_be_set(tmp_path, format, height):
     assert picture.size == (2 * round(height * 2 / 3), height)
 
 
+@pytest.mark.slow
 def test_a_default_gif_stays_under_2_mb_even_of_noise(tmp_path):
     noise = np.random.default_rng(0).integers(0, 256, (60, 80, 142, 3), np.uint8)
     source = encode(tmp_path / "a.mp4", list(noise.repeat(3, 1).repeat(3, 2)), rate=15)

@@ -45,6 +45,7 @@ def pitches(path):
     return np.abs(np.fft.rfft(seconds)).argmax(1).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".mpg", ".avi"])
 def test_it_holds_the_listed_clips_with_their_sound(tmp_path, suffix):
     pictures = [np.full((48, 64, 3), round(4 * time), np.uint8) for time in ticks(60, 25)]

@@ -61,6 +61,7 @@ def edit(lengths, dogs):
     return [(start, end, 0.15 * (place in dogs)) for place, (start, end) in shots]
 
 
+@pytest.mark.slow
 @given(
     lengths=st.lists(st.integers(5, 50), min_size=6, max_size=30),
     length=st.sampled_from([None, 0.5, 1.3, 4]),
@@ -127,6 +128,7 @@ def test_a_dissolve_between_matches_is_in_the_moment_and_not_in_the_thumbnail():
     assert not any(start < 4 < end for start, end in times(result.spans))
 
 
+@pytest.mark.slow
 def test_moments_cover_a_video_of_ten_hours():
     shots = edit([41] * 9000, range(3, 9000, 90))
     assert times(found(shots).moments) == [shot[:2] for shot in shots if shot[2]]
