@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gtpsearch.query.collections import Collections
-from scripts.surface import PACKAGES
+from scripts.surface import PACKAGES, is_public
 
 PAGE = Path(__file__).parent.parent / "docs/reference.md"
 
@@ -51,7 +51,7 @@ def _class(thing: type) -> Iterator[str]:
     if rows:
         yield "\n".join(["| Attribute | Type | Meaning |", "|---|---|---|", *rows, ""])
     for method in filter(inspect.isfunction, public.values()):
-        if not _docstring(method).startswith("Not public"):
+        if is_public(method):
             yield from _function(method, "####")
 
 

@@ -36,6 +36,11 @@ def python_surface() -> Facts:
     return {m.__name__: {name: _object(getattr(m, name)) for name in m.__all__} for m in modules}
 
 
+def is_public(method: Any) -> bool:
+    """Some methods are for our own packages alone, and their docstrings say so."""
+    return not (method.__name__.startswith("_") or (method.__doc__ or "").startswith("Not public"))
+
+
 def _object(thing: Any) -> Facts:
     if not inspect.isclass(thing):
         return _arguments(thing)
@@ -44,7 +49,7 @@ def _object(thing: Any) -> Facts:
     methods = {
         name: _arguments(method)
         for name, method in inspect.getmembers(thing, inspect.isfunction)
-        if not name.startswith("_") or name in ("__enter__", "__exit__")
+        if is_public(method) or name in ("__enter__", "__exit__")
     }
     fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
     hashable = {"hashable": True} if issubclass(thing, Hashable) else {}

@@ -40,4 +40,4 @@ def test_a_loss_is_noticed_and_a_gain_is_not():
     assert [loss.rpartition("/")[2] for loss in lost({"python": now})] == [
         "not_: is gone",
         "k: was '10', is '5'",
-    ]
+    ] * len(RELEASES)
