@@ -54,7 +54,7 @@ class TrainingPlot:
         panels = bottom.subplots(1, max(1, len(self._graphs)), squeeze=False)[0]
         for axes, (epochs, graph) in zip(panels, self._graphs.items(), strict=False):
             bottom.colorbar(axes.imshow(graph, cmap="Blues"), shrink=0.6, format="%.3f")
-            axes.scatter(right, np.full(len(right), -1.5), 12, "#d9480f", "s")
+            axes.scatter(right, np.full(len(right), -1.5), 12, "#d9480f", marker="s")
             axes.set(title=f"Epoch {epochs:.1f}", xticks=[], yticks=[], frame_on=False)
         with replacing(path) as partial:
             figure.savefig(partial, format=path.suffix[1:].lower())
