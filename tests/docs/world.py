@@ -15,6 +15,7 @@ from huggingface_hub import constants
 
 from gtpsearch.gtp.files import fingerprint
 from scripts.cluster import BUCKET, free_ports
+from tests.borrowed_server import borrowed_server
 
 
 class World(ExitStack):
@@ -46,13 +47,12 @@ class World(ExitStack):
 
     @cached_property
     def search_server(self):
-        """With the index `media`."""
-        url = self._fixture("server")
+        """With an index `media`, apart from the one that other tests keep on the same server."""
+        url = self.enter_context(borrowed_server(self._fixture("server"), {}))
         client = self.enter_context(httpx.Client(base_url=url, timeout=120, trust_env=False))
         file = {"path": f"s3://{BUCKET}/2024/trials.mp4", "url": f"{self.site}/a.mp4"}
         document = {"title": "Sheepdog trials, and a tabby cat", "file": file}
         client.put("/media/_doc/1?refresh", json=document).raise_for_status()
-        self.callback(client.delete, "/media")
         self.origins.add(url)
         return url
 
