@@ -20,6 +20,8 @@ from tests.helpers import InlinePool
 def inside(environment):
     with (
         mock.patch.dict(os.environ, environment, clear=True),
+        # The hub read the variable on import. Its one client must never pick up a page's proxy.
+        mock.patch("huggingface_hub.constants.HF_HUB_OFFLINE", True),
         mock.patch("webbrowser.open"),
         contextlib.chdir(environment["PWD"]),
     ):

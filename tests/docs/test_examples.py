@@ -8,6 +8,7 @@ import shutil
 
 import pytest
 
+from gtpsearch.gtp.speech import SPEECH_MODEL, speech_folder
 from tests.docs.files import STORE, furnish
 from tests.docs.in_process import without_ray
 from tests.docs.not_run import is_listed
@@ -51,6 +52,7 @@ def to_run(page):
 def furnished(corpus, tmp_path_factory):
     """The store holds absolute paths, so every page gets a fresh copy in the same place."""
     folder = tmp_path_factory.mktemp("docs")
+    speech_folder(SPEECH_MODEL)  # The examples run offline, so it is downloaded now.
     with without_ray():
         furnish(folder / "home", corpus)
         yield (folder / "home").rename(folder / "furnished")
