@@ -1,7 +1,5 @@
 """What gtpsearch runs on here, for `--version` and `status`. A bug report needs all of it."""
 
-import platform
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -12,6 +10,9 @@ from gtpsearch.integrations.reports.display import counted
 
 def machine() -> dict[str, str]:
     """What `--device auto` would use."""
+    import platform
+    from importlib.metadata import version
+
     from gtpsearch.gtp.backbone.embedders import describe_runtime
     from gtpsearch.gtp.runtimes.devices import describe_device, resolve_device, usable_cores
     from gtpsearch.indexer.media.hardware import describe_decoder
@@ -19,6 +20,7 @@ def machine() -> dict[str, str]:
     device = resolve_device("auto")
     system = f"{platform.system()} {platform.machine()}, {counted(usable_cores(), 'core')}"
     return {
+        "version": version("gtpsearch"),
         "python": f"{platform.python_version()} on {system}",
         "runtime": describe_runtime(device),
         "device": describe_device(device),
@@ -32,8 +34,9 @@ def machine_rows(facts: dict[str, str]) -> list[tuple[str, str]]:
 
 def _show_version(asked: bool) -> None:
     if asked:
-        show(f"gtpsearch {version('gtpsearch')}")
-        show_table(["", ""], machine_rows(machine()))
+        facts = machine()
+        show(f"gtpsearch {facts.pop('version')}")
+        show_table(["", ""], machine_rows(facts))
         raise typer.Exit
 
 

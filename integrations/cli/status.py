@@ -1,7 +1,6 @@
 """`gtpsearch status`."""
 
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -32,7 +31,7 @@ def command(
 
     with Store(store) as opened:
         found = status(opened, check=check)
-    in_use = {"version": version("gtpsearch"), **machine()}
+    in_use = machine()
     if as_json:
         show_json(vars(found) | in_use)
     else:
