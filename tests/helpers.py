@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import time
+import tomllib
 import uuid
 import zlib
 from fractions import Fraction
@@ -54,6 +55,7 @@ from gtpsearch.query.request import SearchRequest
 from scripts.servers import GTPSEARCH
 
 ROOT = Path(__file__).parent.parent
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 SHOT_COLUMNS = ("start", "end", "clip", "clips", "seconds", "contrast")
 # A sentence for each scene of the sample reel.
 SCENES = {

@@ -6,14 +6,12 @@ import itertools
 import re
 import shutil
 import sys
-import tomllib
 from importlib.metadata import packages_distributions
 
 from gtpsearch.gtp.head.file import SHIPPED_HEAD
 from scripts import cli_reference, python_reference
-from tests.helpers import GTPSEARCH, ROOT, run
+from tests.helpers import GTPSEARCH, PROJECT, ROOT, run
 
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 LAYERS = ("gtp", "indexer", "query", "integrations")
 SOURCES = [file for layer in LAYERS for file in (ROOT / layer).rglob("*.py")]
 

@@ -2,15 +2,14 @@
 
 import itertools
 import re
-import tomllib
 
-from tests.helpers import ROOT
+from tests.helpers import PROJECT, ROOT
 
 PAGE = (ROOT / "docs/terms.md").read_text(encoding="utf-8")
 
 
 def test_every_dependency_is_named():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    project = PROJECT["project"]
     lines = itertools.chain(project["dependencies"], *project["optional-dependencies"].values())
     names = {re.split(r"[^\w.-]", line)[0] for line in lines}
     assert names

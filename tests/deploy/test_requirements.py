@@ -1,14 +1,11 @@
 """The lists of dependencies for small installs."""
 
 import sys
-import tomllib
 
 import pytest
 from packaging.requirements import Requirement
 
-from tests.helpers import ROOT, run
-
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+from tests.helpers import PROJECT, ROOT, run
 
 
 def listed(*arguments, **options):
@@ -30,7 +27,7 @@ def names(lines, machine="x86_64"):
 )
 def test_a_list_lacks_only_what_it_leaves_out(kind, left_out, tmp_path):
     lines = listed(kind, cwd=tmp_path).stdout.splitlines()
-    assert names(lines) ^ names(PROJECT["dependencies"]) == left_out
+    assert names(lines) ^ names(PROJECT["project"]["dependencies"]) == left_out
 
 
 @pytest.mark.parametrize("machine", ["x86_64", "AMD64", "aarch64", "arm64", "ppc64le", "riscv64"])
@@ -41,7 +38,7 @@ def test_every_processor_gets_one_runtime(machine):
 
 def test_extras_are_added():
     lines = listed("cpu", "--extras", "cluster,mcp").stdout.splitlines()
-    extras = PROJECT["optional-dependencies"]
+    extras = PROJECT["project"]["optional-dependencies"]
     assert {*extras["cluster"], *extras["mcp"]} < set(lines)
 
 

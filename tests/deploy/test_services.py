@@ -6,9 +6,6 @@ import re
 import shlex
 import subprocess
 import sys
-import threading
-import tomllib
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from string import Template
 
 import httpx
@@ -18,7 +15,8 @@ import yaml
 from gtpsearch.integrations.http.defaults import PROXY_PORT, SERVE_PORT
 from scripts.conda import installed, running
 from scripts.servers import GTPSEARCH, listening
-from tests.helpers import ROOT, run
+from tests.helpers import PROJECT, ROOT, run
+from tests.integrations.elasticsearch.mocks import http_server
 
 DEPLOY = ROOT / "deploy"
 SERVICES = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
@@ -46,30 +44,12 @@ def is_healthy(check, usual_port, url):
     return subprocess.run([sys.executable, flag, code], capture_output=True).returncode == 0
 
 
-@contextlib.contextmanager
-def search_server():
-    class Answer(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response_only(200)
-            self.end_headers()
-
-        do_HEAD = do_GET
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Answer) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
-
-
 @pytest.mark.parametrize("image", ["query", "index"])
 def test_a_build_is_sent_all_that_it_reads(image):
     sent = set(re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.M))
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     copied = {line.split()[0] for line in instructions(image, "COPY") if "--from" not in line}
-    folders = project["tool"]["setuptools"]["package-dir"].values()
-    assert sent == {*copied, *folders, project["project"]["readme"]} - {"."}
+    folders = PROJECT["tool"]["setuptools"]["package-dir"].values()
+    assert sent == {*copied, *folders, PROJECT["project"]["readme"]} - {"."}
     assert all((ROOT / name).exists() for name in sent)
 
 
@@ -127,7 +107,8 @@ def test_the_proxy_is_healthy_while_its_upstream_answers(monkeypatch):
     monkeypatch.setenv("GTPSEARCH_URL_KEY", "")
     assert "--upstream=http://opensearch:9200" in proxy["command"]
     with contextlib.ExitStack() as stack:
-        with search_server() as upstream:
+        # A connection that stayed open would still answer once the server has stopped.
+        with http_server(lambda _: (200, {"connection": "close"}, b"")) as upstream:
             command = [re.sub("http://opensearch:9200", upstream, p) for p in proxy["command"]]
             url, _ = stack.enter_context(listening(*command))
             assert is_healthy(check, PROXY_PORT, url)

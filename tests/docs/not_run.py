@@ -8,14 +8,13 @@ import functools
 import os
 import re
 import sys
-import tomllib
 
 import yaml
 from packaging.requirements import Requirement
 
 from scripts import demo_steps
 from tests.docs.pages import calls_in
-from tests.helpers import ROOT, run
+from tests.helpers import PROJECT, ROOT, run
 
 # A pattern for the start of the command, and why it is not run.
 NOT_RUN = {
@@ -29,7 +28,7 @@ NOT_RUN = {
     r"python -m benchmarks\.(fitting\.|make_)": "It refits what we ship, mostly on data sets.",
 }
 
-_PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+_PROJECT = PROJECT["project"]
 _OTHER_PACKAGES = {"faiss-gpu"}
 
 
